@@ -1,0 +1,1 @@
+//! The Thumb-2 back end of minicc.

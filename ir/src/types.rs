@@ -1,0 +1,83 @@
+//! The types of SSA values.
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
+pub enum Type {
+    #[default]
+    Void,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    I128,
+    F32,
+    F64,
+    F128,
+    Ptr,
+    /// `<16 x i8>`, for block moves on AArch64: only loaded, stored, splatted and merged by phis.
+    V128,
+    /// Several results, which only `Op::Extract` may use.
+    Tuple,
+}
+
+impl Type {
+    /// The integer type of that width.
+    pub fn int(bits: u32) -> Option<Self> {
+        [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::I128].into_iter().find(|ty| ty.bits() == bits)
+    }
+
+    /// A pointer counts as 64 bits; `Target::size_of` gives its size in memory.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::Void | Self::Tuple => 0,
+            Self::I1 => 1,
+            Self::I8 => 8,
+            Self::I16 => 16,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 | Self::Ptr => 64,
+            Self::I128 | Self::F128 | Self::V128 => 128,
+        }
+    }
+
+    #[inline]
+    pub fn is_int(self) -> bool {
+        (Self::I1..=Self::I128).contains(&self)
+    }
+
+    /// An integer of at most 64 bits: the kind that analyses and rewrites reason about.
+    #[inline]
+    pub fn is_small_int(self) -> bool {
+        (Self::I1..=Self::I64).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64 | Self::F128)
+    }
+
+    /// All of the type's bits, up to 64.
+    #[inline]
+    pub const fn mask(self) -> u64 {
+        low_bits(self.bits())
+    }
+
+    /// The top bit of a type of 1 to 64 bits.
+    #[inline]
+    pub const fn sign_bit(self) -> u64 {
+        self.mask() ^ (self.mask() >> 1)
+    }
+
+    /// `bits` read as a signed number of this type, of 1 to 64 bits.
+    #[inline]
+    pub const fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        (bits << unused) as i64 >> unused
+    }
+}
+
+/// A mask of the lowest `count` bits.
+#[inline]
+pub const fn low_bits(count: u32) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}

@@ -1,0 +1,1 @@
+//! The calling conventions: where each parameter and result goes.

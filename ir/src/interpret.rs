@@ -1,0 +1,1 @@
+//! Runs IR directly, modelling poison.

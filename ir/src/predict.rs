@@ -1,0 +1,73 @@
+//! Which way each branch of a function is likely to go.
+
+use cranelift_entity::EntityRef;
+
+use crate::graph::{Frequencies, Loops};
+use crate::{Attributes, BinOp, Block, FloatPred, Function, IntPred, Op, Symbols, Type, Value};
+
+/// The weights of edges, beside 1 for an ordinary one.
+const LEAVES_LOOP: f32 = 1.0 / 12.0;
+const GOES_COLD: f32 = 1.0 / 2000.0;
+
+/// Estimated frequencies, from `__builtin_expect`, loops, paths that end badly, and the look of each condition.
+pub fn frequencies(func: &Function, symbols: &Symbols, loops: &Loops) -> Frequencies {
+    let cold = cold_blocks(func, symbols, loops);
+    Frequencies::new(func, loops, |block, weights| {
+        let branch = func.terminator(block);
+        if let Op::CondBr(Some(odds)) = func.op(branch) {
+            return weights.copy_from_slice(&[odds.chance(), 1.0 - odds.chance()]);
+        }
+        for (weight, &succ) in weights.iter_mut().zip(func.succs(block)) {
+            if cold[succ.index()] {
+                *weight = GOES_COLD;
+            } else if loops.loop_of(block).is_some_and(|id| !loops.contains(id, succ)) {
+                *weight = LEAVES_LOOP;
+            }
+        }
+        if func.op(branch) == Op::CondBr(None) && weights[0] == weights[1] {
+            weights[0] *= condition_odds(func, func.arg(branch, 0));
+        }
+    })
+}
+
+/// The blocks from which every path calls a cold function or cannot return.
+fn cold_blocks(func: &Function, symbols: &Symbols, loops: &Loops) -> Vec<bool> {
+    let mut cold = vec![false; func.block_count()];
+    let calls_cold = |block: Block| {
+        let is_cold = |inst| symbols.call_attributes(func, inst).contains(Attributes::COLD);
+        !func.calls.is_empty() && func.insts(block).any(is_cold)
+    };
+    for &block in loops.order().iter().rev() {
+        let ends_cold = match func.succs(block) {
+            [] => func.op(func.terminator(block)) == Op::Unreachable,
+            succs => succs.iter().all(|succ| cold[succ.index()]),
+        };
+        cold[block.index()] = ends_cold || calls_cold(block);
+    }
+    cold
+}
+
+/// Equalities and negative numbers are the exception.
+fn condition_odds(func: &Function, condition: Value) -> f32 {
+    const USUAL: f32 = 5.0 / 3.0;
+    match func.op(condition) {
+        Op::ICmp(pred) => {
+            let [a, b] = func.args_array(condition);
+            let tests_one_bit =
+                func.op(a) == Op::Bin(BinOp::And) && func.as_const(func.arg(a, 1)).is_some_and(u64::is_power_of_two);
+            match (pred, func.as_signed_const(b)) {
+                _ if tests_one_bit => 1.0,
+                (IntPred::Eq, constant) if constant.is_some() || func.ty(a) == Type::Ptr => 1.0 / USUAL,
+                (IntPred::Ne, constant) if constant.is_some() || func.ty(a) == Type::Ptr => USUAL,
+                (IntPred::Slt, Some(0 | 1)) => 1.0 / USUAL,
+                (IntPred::Sgt, Some(0 | -1)) => USUAL,
+                _ => 1.0,
+            }
+        }
+        Op::FCmp(FloatPred::Uno) => GOES_COLD,
+        Op::FCmp(FloatPred::Ord) => 1.0 / GOES_COLD,
+        Op::FCmp(FloatPred::Oeq) => 1.0 / USUAL,
+        Op::FCmp(FloatPred::Une) => USUAL,
+        _ => 1.0,
+    }
+}

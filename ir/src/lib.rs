@@ -15,6 +15,7 @@ mod module;
 mod op;
 mod operator;
 pub mod predict;
+pub mod remark;
 mod signature;
 pub mod source;
 pub mod target;

@@ -1,0 +1,1 @@
+//! What a pass may consult while it changes one function.

@@ -1,1 +1,3 @@
 //! What the back ends of minicc share.
+
+pub mod legalise;

@@ -160,8 +160,9 @@ bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
     pub struct Flags: u8 {
         /// `Add`, `Sub`, `Mul`, `Shl`: no signed wrap. `Abs`: poison for the least number.
+        /// `Trunc`: the operand is the sign extension of the result.
         const NSW = 1;
-        /// `Add`, `Sub`, `Mul`, `Shl`: no unsigned wrap.
+        /// `Add`, `Sub`, `Mul`, `Shl`: no unsigned wrap. `Trunc`: the operand is the zero extension of the result.
         const NUW = 2;
         /// Divisions and right shifts: no remainder.
         const EXACT = 4;

@@ -100,6 +100,7 @@ pub fn allowed_flags(op: Op) -> Flags {
         Op::Bin(BinOp::Or) => Flags::DISJOINT,
         Op::Un(UnOp::Abs) => Flags::NSW,
         Op::Cast(Cast::ZExt) => Flags::NNEG,
+        Op::Cast(Cast::Trunc) => Flags::NSW | Flags::NUW,
         Op::PtrAdd => Flags::INBOUNDS,
         Op::Float(_) | Op::FCmp(_) | Op::Select => Flags::FAST,
         _ => Flags::empty(),

@@ -6,6 +6,7 @@ pub mod costs;
 pub mod debug;
 pub mod diagnostic;
 mod entity;
+pub mod fault;
 pub mod fold;
 mod function;
 pub mod graph;

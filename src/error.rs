@@ -1,0 +1,80 @@
+//! Why a command failed.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use minicc_ir::fault::Fault;
+
+#[derive(Debug)]
+pub enum Error {
+    Message(String),
+    /// The reasons have been shown already, as diagnostics or by another program.
+    Reported,
+    /// A bug in minicc.
+    Internal(Fault),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns an `Error::Message`.
+macro_rules! fail {
+    ($($arguments:tt)*) => { return Err($crate::Error::Message(format!($($arguments)*))) };
+}
+pub(crate) use fail;
+
+static FIRST_PANIC: OnceLock<String> = OnceLock::new();
+
+/// Keeps panics quiet until they are reported as internal errors, unless a backtrace is asked for.
+pub fn record_panics() {
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        FIRST_PANIC.get_or_init(|| panic.location().map(ToString::to_string).unwrap_or_default());
+        if std::env::var_os("RUST_BACKTRACE").is_some_and(|setting| setting != "0") {
+            default(panic);
+        }
+    }));
+}
+
+impl Error {
+    /// `doing` is a verb, such as "read".
+    pub(crate) fn io(doing: &str, path: &Path, error: std::io::Error) -> Self {
+        let reason = error.to_string();
+        let reason = reason.split(" (os error").next().unwrap_or_default();
+        Self::Message(format!("cannot {doing} '{}': {reason}", path.display()))
+    }
+
+    /// The lines that tell the user.
+    pub fn report(&self) -> String {
+        match self {
+            Self::Reported => String::new(),
+            Self::Message(message) => format!("minicc: error: {message}\n"),
+            Self::Internal(_) => {
+                let place = FIRST_PANIC.get().map_or(String::new(), |place| format!(" (at {place})"));
+                format!("minicc: {self}\nThis is a bug in minicc{place}. Please report it with the input and the command.\n")
+            }
+        }
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        if let Self::Internal(_) = self { ExitCode::from(4) } else { ExitCode::FAILURE }
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Message(message) => f.write_str(message),
+            Self::Reported => f.write_str("errors were reported"),
+            Self::Internal(fault) => write!(f, "internal error {fault}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Internal(fault)
+    }
+}

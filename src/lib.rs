@@ -1,0 +1,43 @@
+//! The `minicc` command: options, the pipeline of one translation unit, linking and running.
+//!
+//! [`Options::parse`] reads a command line, and [`Unit`] takes one source file through the compiler. The stages
+//! themselves are the crates re-exported here.
+
+mod dependencies;
+mod driver;
+mod error;
+mod interrupt;
+mod observe;
+pub mod options;
+mod output;
+mod threads;
+mod tools;
+mod unit;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+pub use error::Error;
+pub use minicc_codegen as codegen;
+pub use minicc_frontend as frontend;
+pub use minicc_ir as ir;
+pub use minicc_midend as midend;
+pub use options::Options;
+pub use unit::{Unit, costs};
+
+/// Carries out a command line, whose first word is the program's name.
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    threads::find_jobserver();
+    error::record_panics();
+    let outcome = threads::on_large_stack(|| {
+        minicc_ir::fault::catch("driver", "", || driver::run(&Options::parse(&arguments)?))?
+    });
+    threads::release();
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::to_stderr(error.report().as_bytes());
+            error.exit_code()
+        }
+    }
+}

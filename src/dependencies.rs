@@ -10,7 +10,12 @@ use crate::options::DependencyOptions;
 use crate::output::is_standard_stream;
 
 /// `default_target` stands when no `-MT` or `-MQ` was given.
-pub fn rule(options: &DependencyOptions, default_target: &Path, source: &Path, included: &[Dependency]) -> Result<Vec<u8>> {
+pub fn rule(
+    options: &DependencyOptions,
+    default_target: &Path,
+    source: &Path,
+    included: &[Dependency],
+) -> Result<Vec<u8>> {
     let headers = included.iter().filter(|header| options.system_headers || !header.is_system);
     let headers = headers.map(|header| escape(&header.path)).collect::<Result<Vec<_>>>()?;
     let mut text = if options.targets.is_empty() { escape(default_target)? } else { options.targets.join(&b' ') };

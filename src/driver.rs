@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, fail};
 use crate::options::{Action, Input, Language, Options, Query, Source};
 use crate::output::{self, Scratch, check_distinct, is_standard_stream, to_stderr, to_stdout};
+use crate::pending::minicc_frontend;
 use crate::{Unit, dependencies, threads, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -66,7 +67,8 @@ fn describe(options: &Options) -> String {
     if options.sources().next().is_none() {
         return version(options);
     }
-    let list = |folders: &[PathBuf]| folders.iter().map(|folder| format!(" {}\n", folder.display())).collect::<String>();
+    let list =
+        |folders: &[PathBuf]| folders.iter().map(|folder| format!(" {}\n", folder.display())).collect::<String>();
     format!(
         "{}#include \"...\" search starts here:\n{}#include <...> search starts here:\n{}End of search list.\n",
         version(options),
@@ -87,7 +89,8 @@ fn executable(options: &Options) -> &Path {
 /// Names every output, and refuses a command that would lose a file.
 fn plan(options: &Options) -> Result<Vec<Job<'_>>> {
     let (count, is_linked) = (options.sources().count(), options.action >= Action::Link);
-    let unused = options.inputs.iter().filter_map(|it| if let Input::LinkerFile(path) = it { Some(path) } else { None });
+    let unused =
+        options.inputs.iter().filter_map(|it| if let Input::LinkerFile(path) = it { Some(path) } else { None });
     for path in unused {
         std::fs::metadata(path).map_err(|error| Error::io("read", path, error))?;
         if !is_linked {
@@ -98,7 +101,11 @@ fn plan(options: &Options) -> Result<Vec<Job<'_>>> {
     if options.input_files().next().is_none() && !(is_linked && options.inputs.iter().any(links_library)) {
         fail!("no input files");
     }
-    if count > 1 && !is_linked && options.action != Action::Check && options.output.as_deref().is_some_and(|it| !is_standard_stream(it)) {
+    if count > 1
+        && !is_linked
+        && options.action != Action::Check
+        && options.output.as_deref().is_some_and(|it| !is_standard_stream(it))
+    {
         fail!("'-o' names one file, but there is an output for each of {count} sources");
     }
 
@@ -110,21 +117,34 @@ fn plan(options: &Options) -> Result<Vec<Job<'_>>> {
             Action::Object => named(renamed(source, "o")),
             _ => None,
         };
-        let beside_output = options.output.as_ref().filter(|it| count == 1 && !is_standard_stream(it) && !it.starts_with("/dev"));
+        let beside_output =
+            options.output.as_ref().filter(|it| count == 1 && !is_standard_stream(it) && !it.starts_with("/dev"));
         let dependency_file = match options.action {
             Action::Dependencies => named("-".into()),
             _ if !options.dependencies.as_side_effect || source.language == Language::Assembly => None,
             _ => Some(beside_output.map_or_else(|| renamed(source, "d"), |output| output.with_extension("d"))),
         };
-        Job { source, output, dependency_file: dependency_file.map(|it| options.dependencies.file.clone().unwrap_or(it)) }
+        Job {
+            source,
+            output,
+            dependency_file: dependency_file.map(|it| options.dependencies.file.clone().unwrap_or(it)),
+        }
     };
     let jobs: Vec<_> = options.sources().map(job).collect();
 
     let mut writers = HashMap::new();
     for (output, job) in jobs.iter().flat_map(|job| job.files().map(move |file| (file, job))) {
         check_distinct(output, options.input_files())?;
-        if let Some(other) = writers.insert(output, &job.source.path).filter(|_| !is_standard_stream(output) && !output.starts_with("/dev")) {
-            fail!("'{}' would be written twice, for '{}' and '{}'", output.display(), other.display(), job.source.path.display());
+        if let Some(other) = writers
+            .insert(output, &job.source.path)
+            .filter(|_| !is_standard_stream(output) && !output.starts_with("/dev"))
+        {
+            fail!(
+                "'{}' would be written twice, for '{}' and '{}'",
+                output.display(),
+                other.display(),
+                job.source.path.display()
+            );
         }
     }
     if options.action == Action::Link {
@@ -142,7 +162,9 @@ impl Job<'_> {
         let Source { path, language } = self.source;
         let bytes = if is_standard_stream(path) {
             let mut text = Vec::new();
-            std::io::stdin().read_to_end(&mut text).map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
+            std::io::stdin()
+                .read_to_end(&mut text)
+                .map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
             unit.compile("<stdin>".into(), text, *language)?
         } else if *language == Language::Assembly && options.action >= Action::Object {
             tools::assemble_file(options, path)?
@@ -199,7 +221,9 @@ fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
 
 fn uses_colour(options: &Options) -> bool {
     let variable = |name| std::env::var_os(name).unwrap_or_default();
-    options.colour.unwrap_or_else(|| variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" && std::io::stderr().is_terminal())
+    options.colour.unwrap_or_else(|| {
+        variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" && std::io::stderr().is_terminal()
+    })
 }
 
 /// `objects` has one for each source.
@@ -221,7 +245,11 @@ fn link(options: &Options, objects: Vec<Vec<u8>>) -> Result<()> {
         tools::link(options, &words, output)
     };
     match options.action {
-        Action::Run => tools::execute(options, options.input_files().find_map(Path::file_stem).unwrap_or("a.out".as_ref()), link_to),
+        Action::Run => tools::execute(
+            options,
+            options.input_files().find_map(Path::file_stem).unwrap_or("a.out".as_ref()),
+            link_to,
+        ),
         _ => output::write_with(executable(options), link_to),
     }
 }

@@ -51,7 +51,9 @@ impl Error {
             Self::Message(message) => format!("minicc: error: {message}\n"),
             Self::Internal(_) => {
                 let place = FIRST_PANIC.get().map_or(String::new(), |place| format!(" (at {place})"));
-                format!("minicc: {self}\nThis is a bug in minicc{place}. Please report it with the input and the command.\n")
+                format!(
+                    "minicc: {self}\nThis is a bug in minicc{place}. Please report it with the input and the command.\n"
+                )
             }
         }
     }

@@ -10,6 +10,7 @@ mod interrupt;
 mod observe;
 pub mod options;
 mod output;
+pub mod pending;
 mod threads;
 mod tools;
 mod unit;

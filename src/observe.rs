@@ -37,8 +37,11 @@ impl Inspection {
 
     /// The remark as a diagnostic, if it was asked for.
     pub fn show(&self, remark: &Remark) -> Option<Diagnostic> {
-        let (patterns, flag) =
-            if remark.outcome.is_missed() { (&self.missed_remarks, "-Rpass-missed") } else { (&self.remarks, "-Rpass") };
+        let (patterns, flag) = if remark.outcome.is_missed() {
+            (&self.missed_remarks, "-Rpass-missed")
+        } else {
+            (&self.remarks, "-Rpass")
+        };
         let message = || Diagnostic::remark(remark.loc.span, format!("{} [{flag}={}]", remark.message, remark.pass));
         patterns.iter().any(|pattern| pattern.is_match(remark.pass)).then(message)
     }

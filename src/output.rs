@@ -18,7 +18,10 @@ pub fn is_standard_stream(path: &Path) -> bool {
 
 pub fn to_stdout(bytes: &[u8]) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| Error::io("write", "standard output".as_ref(), error))
+    stdout
+        .write_all(bytes)
+        .and_then(|()| stdout.flush())
+        .map_err(|error| Error::io("write", "standard output".as_ref(), error))
 }
 
 /// There is nowhere to report a failure to.

@@ -88,7 +88,9 @@ pub fn assemble(options: &Options, text: &[u8]) -> Result<Vec<u8>> {
 /// Links `words`, which are files and flags in the user's order.
 pub fn link(options: &Options, words: &[OsString], output: &Path) -> Result<()> {
     let (target, mut command) = (options.target(), gcc(options));
-    let has = |prefixes: &[&str]| words.iter().any(|word| prefixes.iter().any(|it| word.as_bytes().starts_with(it.as_bytes())));
+    let has = |prefixes: &[&str]| {
+        words.iter().any(|word| prefixes.iter().any(|it| word.as_bytes().starts_with(it.as_bytes())))
+    };
     let chooses_kind = has(&["-shared", "-static", "-pie", "-no-pie"]) || words.iter().any(|word| word == "-r");
     if target.os == Os::Linux && options.frontend.relocation_model == RelocationModel::Static && !chooses_kind {
         command.arg("-no-pie");
@@ -99,9 +101,14 @@ pub fn link(options: &Options, words: &[OsString], output: &Path) -> Result<()> 
     command.args(options.verbose.then_some("-v")).args(words).arg("-o").arg(as_argument(output));
     let linked = run_gcc(&mut command, options, "linker");
     // gcc repeats the name of a library that it cannot find.
-    let lacks_library = || gcc(options).arg("-print-file-name=libc.a").output().is_ok_and(|it| it.stdout == b"libc.a\n");
+    let lacks_library =
+        || gcc(options).arg("-print-file-name=libc.a").output().is_ok_and(|it| it.stdout == b"libc.a\n");
     if linked.is_err() && !has(&["-nostdlib", "-nodefaultlibs"]) && lacks_library() {
-        fail!("the C library for {} is not installed; on Debian: apt-get install {}", target.gnu_prefix(), packages(target)[1]);
+        fail!(
+            "the C library for {} is not installed; on Debian: apt-get install {}",
+            target.gnu_prefix(),
+            packages(target)[1]
+        );
     }
     linked
 }

@@ -1,7 +1,6 @@
 //! The pipeline of one translation unit: source to IR, to optimised IR, to assembly or an object.
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,6 +19,10 @@ use minicc_midend::{Failure, PassEvent, Report};
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
+use crate::pending::minicc_backend_aarch64;
+use crate::pending::minicc_backend_arm;
+use crate::pending::minicc_codegen;
+use crate::pending::minicc_frontend;
 use crate::{threads, tools};
 
 /// A module of fewer values than this is compiled sooner than threads would start and end.
@@ -54,11 +57,14 @@ impl<'o> Unit<'o> {
     /// Takes a file as far as the options' action says: to preprocessed text, IR text, assembly or an object.
     pub fn compile(&mut self, path: PathBuf, text: Vec<u8>, language: Language) -> Result<Vec<u8>> {
         let (options, input) = (self.options, Input { path, text });
-        match (language, options.action) {
-            (Language::Assembly | Language::Ir, ..=Action::Preprocess) | (Language::Assembly, ..=Action::Assembly) => Ok(input.text),
-            (Language::Assembly, _) => tools::assemble(options, &input.text),
-            (_, ..=Action::Preprocess) | (Language::AssemblyWithCpp, ..=Action::Assembly) => self.preprocess(input, language),
-            (Language::AssemblyWithCpp, _) => tools::assemble(options, &self.preprocess(input, language)?),
+        let (only_preprocesses, assembles) = (options.action <= Action::Preprocess, options.action > Action::Assembly);
+        match language {
+            Language::Assembly if assembles => tools::assemble(options, &input.text),
+            Language::Assembly => Ok(input.text),
+            Language::AssemblyWithCpp if assembles => tools::assemble(options, &self.preprocess(input, language)?),
+            Language::AssemblyWithCpp => self.preprocess(input, language),
+            Language::Ir if only_preprocesses => Ok(input.text),
+            _ if only_preprocesses => self.preprocess(input, language),
             _ => {
                 let name = input.path.display().to_string();
                 let mut module = self.read(input, language)?;
@@ -82,7 +88,8 @@ impl<'o> Unit<'o> {
             return Ok(self.stage("print IR", |_| print_module(module))?.into_bytes());
         }
         let needs_assembler = options.action > Action::Assembly && minicc_codegen::needs_assembler(module);
-        let format = if options.action == Action::Assembly || needs_assembler { Format::Assembly } else { Format::Object };
+        let format =
+            if options.action == Action::Assembly || needs_assembler { Format::Assembly } else { Format::Object };
         let bytes = self.generate(module, format, false)?.bytes;
         if !needs_assembler {
             return Ok(bytes);
@@ -117,7 +124,9 @@ impl<'o> Unit<'o> {
 
     pub fn preprocess(&mut self, input: Input, language: Language) -> Result<Vec<u8>> {
         let options = self.frontend_options(language);
-        let output = self.stage("preprocessor", |unit| minicc_frontend::preprocess(input, &options, &mut unit.sources, &mut unit.diagnostics))?;
+        let output = self.stage("preprocessor", |unit| {
+            minicc_frontend::preprocess(input, &options, &mut unit.sources, &mut unit.diagnostics)
+        })?;
         self.accept(output)
     }
 
@@ -127,12 +136,18 @@ impl<'o> Unit<'o> {
             return self.stage("read IR", |unit| unit.read_ir(input))?;
         }
         let options = self.frontend_options(language);
-        let output = self.stage("front end", |unit| minicc_frontend::compile(input, &options, &mut unit.sources, &mut unit.diagnostics))?;
+        let output = self.stage("front end", |unit| {
+            minicc_frontend::compile(input, &options, &mut unit.sources, &mut unit.diagnostics)
+        })?;
         let module = self.accept(output)?;
         for (global, function) in module.functions().filter(|_| self.options.inspection.verify) {
             minicc_ir::verify::verify(function, module.target()).map_err(|invalid| {
                 let dump = minicc_ir::text::print_function(global, function, &module.symbols, &module.variables);
-                Fault { pass: "front end", function: module.symbols[global].name.clone(), message: format!("{invalid}\n{dump}") }
+                Fault {
+                    pass: "front end",
+                    function: module.symbols[global].name.clone(),
+                    message: format!("{invalid}\n{dump}"),
+                }
             })?;
         }
         Ok(module)
@@ -189,7 +204,8 @@ impl<'o> Unit<'o> {
     /// Runs the target's back end.
     pub fn generate(&mut self, module: &mut Module, format: Format, listings: bool) -> Result<minicc_codegen::Output> {
         let (options, parallel) = (self.options, self.is_parallel(module));
-        let compile = if module.target().is_aarch64() { minicc_backend_aarch64::compile } else { minicc_backend_arm::compile };
+        let compile =
+            if module.target().is_aarch64() { minicc_backend_aarch64::compile } else { minicc_backend_arm::compile };
         let output = self.stage("back end", |unit| {
             let settings = minicc_codegen::Options {
                 format,

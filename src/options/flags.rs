@@ -1,11 +1,11 @@
 //! The `-f` and `-m` flags. One that changes meaning, ABI or hardening is implemented or refused, never ignored.
 
-use minicc_codegen::FramePointer;
+use crate::pending::minicc_codegen::FramePointer;
 use minicc_frontend::{DefaultVisibility, FpContract, StackProtector};
 use minicc_ir::RelocationModel;
 
-use super::parse::Parser;
 use super::Action;
+use super::parse::Parser;
 use crate::error::{Result, fail};
 
 /// Flags, without `-f` or `-fno-`, that either way only tune, shape messages, or allow what minicc does not do.
@@ -87,7 +87,9 @@ impl Parser {
             "freestanding" => c.freestanding = on,
             "hosted" => c.freestanding = !on,
             "builtin" => c.builtins = on,
-            _ if let Some(function) = name.strip_prefix("builtin-").filter(|_| !on) => c.disabled_builtins.push(function.into()),
+            _ if let Some(function) = name.strip_prefix("builtin-").filter(|_| !on) => {
+                c.disabled_builtins.push(function.into())
+            }
             "common" => c.common = on,
             "gnu89-inline" => c.gnu89_inline = on,
             "stack-protector" => c.stack_protector = protector(StackProtector::Basic),

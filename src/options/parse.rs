@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use minicc_codegen::FramePointer;
+use crate::pending::minicc_codegen::FramePointer;
 use minicc_frontend::{Edition, MacroOption, Standard};
 use minicc_ir::{OptLevel, RelocationModel, Target};
 
@@ -62,7 +62,10 @@ impl Options {
         let mut parser = Parser {
             options: Options::new(Target::AARCH64_LINUX),
             // A prefix of one word, as in `old-minicc`, is not a triple.
-            target: TargetFlags { triple: prefix.filter(|it| it.contains('-')).map(Into::into), ..TargetFlags::default() },
+            target: TargetFlags {
+                triple: prefix.filter(|it| it.contains('-')).map(Into::into),
+                ..TargetFlags::default()
+            },
             relocation: None,
             short_enums: None,
             leaf_frame_pointer: None,
@@ -87,7 +90,8 @@ impl Parser {
     fn finish(self, is_run: bool) -> Result<Options> {
         let (mut options, target) = (self.options, self.target.resolve()?);
         let defaults = minicc_frontend::Options::new(target);
-        let is_shared = options.inputs.iter().any(|input| matches!(input, Input::LinkerFlag(flag) if flag == "-shared"));
+        let is_shared =
+            options.inputs.iter().any(|input| matches!(input, Input::LinkerFlag(flag) if flag == "-shared"));
         options.names_target = self.target.triple.is_some();
         options.frontend.target = target;
         options.frontend.short_enums = self.short_enums.unwrap_or(defaults.short_enums);
@@ -110,11 +114,14 @@ impl Parser {
     }
 
     fn file(&mut self, path: PathBuf) -> Result<()> {
-        let is_foreign = |extension: &OsStr| ["cc", "cpp", "cxx", "c++", "C", "m", "mm", "bc"].iter().any(|it| extension == *it);
+        let is_foreign =
+            |extension: &OsStr| ["cc", "cpp", "cxx", "c++", "C", "m", "mm", "bc"].iter().any(|it| extension == *it);
         let input = match self.language.or(Language::of_file(&path)) {
             Some(language) => Input::Source(Source { path, language }),
             None if is_standard_stream(&path) => Input::Source(Source { path, language: Language::C }),
-            None if path.extension().is_some_and(is_foreign) => fail!("'{}' is not C, assembly or IR text", path.display()),
+            None if path.extension().is_some_and(is_foreign) => {
+                fail!("'{}' is not C, assembly or IR text", path.display())
+            }
             None => Input::LinkerFile(path),
         };
         self.options.inputs.push(input);
@@ -141,7 +148,8 @@ impl Parser {
         let (bytes, text) = (word.as_bytes(), word.to_string_lossy());
         let joined = WITH_VALUE.iter().find(|flag| text.starts_with(**flag)).map(|flag| (flag, &bytes[flag.len()..]));
         let name = text.split('=').next().unwrap_or_default();
-        let separate = || WITH_SEPARATE_VALUE.iter().find(|flag| **flag == name).map(|flag| (flag, bytes.get(flag.len() + 1..)));
+        let separate =
+            || WITH_SEPARATE_VALUE.iter().find(|flag| **flag == name).map(|flag| (flag, bytes.get(flag.len() + 1..)));
         match joined.map(|(flag, rest)| (flag, (!rest.is_empty()).then_some(rest))).or_else(separate) {
             Some((flag, Some(value))) => self.flag_with_value(flag, OsStr::from_bytes(value).into(), true),
             Some((flag, None)) => match self.words.pop_front() {
@@ -210,8 +218,12 @@ impl Parser {
             "-E" => options.action = options.action.min(Action::Preprocess),
             "-S" => options.action = options.action.min(Action::Assembly),
             "-c" => options.action = options.action.min(Action::Object),
-            "-M" | "-MM" => (options.action, options.dependencies.system_headers) = (Action::Dependencies, flag == "-M"),
-            "-MD" | "-MMD" => (options.dependencies.as_side_effect, options.dependencies.system_headers) = (true, flag == "-MD"),
+            "-M" | "-MM" => {
+                (options.action, options.dependencies.system_headers) = (Action::Dependencies, flag == "-M")
+            }
+            "-MD" | "-MMD" => {
+                (options.dependencies.as_side_effect, options.dependencies.system_headers) = (true, flag == "-MD")
+            }
             "-MP" => options.dependencies.phony_targets = true,
             "-emit-llvm" => options.emit_llvm = true,
             "-O0" => c.opt_level = OptLevel::O0,
@@ -247,7 +259,10 @@ impl Parser {
             "--version" => options.query = Some(Query::Version),
             "-dumpversion" | "-dumpfullversion" => options.query = Some(Query::BareVersion),
             "-dumpmachine" => options.query = Some(Query::Machine),
-            _ if flag.starts_with("-print-") || flag.starts_with("--print-") && flag.contains("-name") || flag == "--print-search-dirs" => {
+            _ if flag.starts_with("-print-")
+                || flag.starts_with("--print-") && flag.contains("-name")
+                || flag == "--print-search-dirs" =>
+            {
                 options.query = Some(Query::ForGcc(word.into()));
             }
             _ if flag.starts_with("-f") => self.feature_flag(flag)?,
@@ -259,9 +274,9 @@ impl Parser {
 
     /// The flags of `-Wp,`, among which `-MD` is followed by its file.
     fn preprocessor_flags(&mut self, list: &[u8]) {
-        let words = list.split(|&byte| byte == b',').flat_map(|word| {
-            std::iter::once(word).chain(matches!(word, b"-MD" | b"-MMD").then_some(&b"-MF"[..]))
-        });
+        let words = list
+            .split(|&byte| byte == b',')
+            .flat_map(|word| std::iter::once(word).chain(matches!(word, b"-MD" | b"-MMD").then_some(&b"-MF"[..])));
         self.read_next(words.map(|word| OsStr::from_bytes(word).into()));
     }
 }

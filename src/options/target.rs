@@ -59,7 +59,10 @@ impl TargetFlags {
         for (flag, name, extensions) in self.machines() {
             let is_32_bit = match name.strip_prefix("cortex-") {
                 Some(core) => core.starts_with('m') || ONLY_32_BIT.contains(&core),
-                None => name.starts_with("arm") && (!name.starts_with("armv8") && !name.starts_with("armv9") || name.contains("-m")),
+                None => {
+                    name.starts_with("arm")
+                        && (!name.starts_with("armv8") && !name.starts_with("armv9") || name.contains("-m"))
+                }
             };
             if is_32_bit {
                 fail!("'{flag}' cannot run AArch64 code; {hint}");
@@ -85,7 +88,8 @@ impl TargetFlags {
             fail!("'-mfloat-abi={abi}' is not supported for Thumb Linux, whose libraries are hard-float");
         }
         let is_superset = |fpu: &str| {
-            ["auto", "vfpv3", "vfpv4", "neon", "fp-armv8", "crypto-neon"].iter().any(|it| fpu.starts_with(it)) && !fpu.contains("xd")
+            ["auto", "vfpv3", "vfpv4", "neon", "fp-armv8", "crypto-neon"].iter().any(|it| fpu.starts_with(it))
+                && !fpu.contains("xd")
         };
         if let Some(fpu) = self.fpu.as_ref().filter(|fpu| !is_superset(fpu)) {
             fail!("'-mfpu={fpu}' cannot run code for Thumb Linux, which needs VFPv3-D16");
@@ -101,7 +105,10 @@ impl TargetFlags {
                 "cortex-m4" => (Arch::ThumbV7em, Fpu::Fpv4SpD16),
                 "cortex-m7" => (Arch::ThumbV7em, Fpu::Fpv5D16),
                 "armv7e-m" => (Arch::ThumbV7em, if self.cpu.is_some() { unit } else { target.fpu }),
-                _ if ["cortex-m0", "cortex-m1", "cortex-m23", "armv6", "armv8-m.base"].iter().any(|it| name.starts_with(it)) => {
+                _ if ["cortex-m0", "cortex-m1", "cortex-m23", "armv6", "armv8-m.base"]
+                    .iter()
+                    .any(|it| name.starts_with(it)) =>
+                {
                     fail!("'{flag}' cannot run Thumb-2 code; minicc needs a Cortex-M3, M4 or M7")
                 }
                 _ => fail!("'{flag}' is not supported; the bare-metal CPUs are cortex-m3, cortex-m4 and cortex-m7"),

@@ -1,11 +1,23 @@
 //! Runs the pass table over a module, with timing, dumping, disabling and verifying for every pass.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
 
 use minicc_ir::costs::Costs;
 use minicc_ir::remark::Remark;
+use minicc_ir::verify::verify;
 use minicc_ir::{Function, Global, Module, OptLevel};
+use rayon::prelude::*;
+
+use crate::analysis::call_graph;
+use crate::analysis::knowledge::{Knowledge, World};
+use crate::context::Context;
+use crate::passes::summarise::{self, Findings};
+use crate::pipeline::{self, Pass, Stage, Step, Work};
+
+/// Fewer values than this are not worth waking another thread for.
+const PARALLEL_VALUES: usize = 3000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -54,6 +66,185 @@ pub struct Failure {
     pub message: String,
 }
 
-pub fn optimise(_: &mut Module, _: &dyn Costs, _: &Options<'_>) -> Result<Report, Failure> {
-    Ok(Report::default())
+impl Report {
+    fn absorb(&mut self, other: Self) {
+        other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
+        other.rules_fired.into_iter().for_each(|(rule, count)| *self.rules_fired.entry(rule).or_default() += count);
+        self.remarks.extend(other.remarks);
+        self.bisected.extend(other.bisected);
+    }
+}
+
+pub fn optimise(module: &mut Module, costs: &dyn Costs, options: &Options<'_>) -> Result<Report, Failure> {
+    let mut manager = Manager { knowledge: Knowledge::new(module), module, costs, options, report: Report::default() };
+    match options.only {
+        None => pipeline::stages(options.level).iter().try_for_each(|&stage| manager.run_stage(stage))?,
+        Some(names) => {
+            for pass in names.iter().filter_map(|name| pipeline::passes().iter().find(|pass| pass.name == name)) {
+                match pass.work {
+                    Work::Module(_) => manager.run_stage(Stage::Whole(pass))?,
+                    Work::Function(_) if pass.name.ends_with("inline") => {
+                        manager.run_stage(Stage::BottomUp(&[Step::Run(pass)]))?
+                    }
+                    Work::Function(_) => manager.run_stage(Stage::Each(&[Step::Run(pass)]))?,
+                }
+            }
+        }
+    }
+    Ok(manager.report)
+}
+
+struct Manager<'a> {
+    module: &'a mut Module,
+    knowledge: Knowledge,
+    costs: &'a dyn Costs,
+    options: &'a Options<'a>,
+    report: Report,
+}
+
+/// A function on its way through one stage.
+struct Job {
+    global: Global,
+    func: Box<Function>,
+    findings: Option<Findings>,
+}
+
+impl Manager<'_> {
+    fn run_stage(&mut self, stage: Stage<'_>) -> Result<(), Failure> {
+        match stage {
+            Stage::Whole(pass) => self.run_on_module(pass),
+            Stage::Each(steps) => {
+                self.run_batch(self.module.functions().map(|(global, _)| global).collect(), steps, false)
+            }
+            Stage::BottomUp(steps) => {
+                summarise::count_callers(self.module, &mut self.knowledge);
+                call_graph::batches(self.module).into_iter().try_for_each(|batch| self.run_batch(batch, steps, true))
+            }
+        }
+    }
+
+    fn run_on_module(&mut self, pass: &'static Pass) -> Result<(), Failure> {
+        let Work::Module(run) = pass.work else { panic!("{} works on functions", pass.name) };
+        if !self.options.admits(pass, "", 0, &mut self.report) {
+            return Ok(());
+        }
+        let (changed, time) = self.options.guarded(pass, "", || run(self.module, &mut self.knowledge))?;
+        *self.report.times.entry(pass.name).or_default() += time;
+        let module = &*self.module;
+        module.functions().try_for_each(|(global, function)| {
+            self.options.inspect(PassEvent { pass: pass.name, changed, module, global, function })
+        })
+    }
+
+    /// The functions of a batch do not see each other's bodies, so their order does not matter.
+    fn run_batch(&mut self, batch: Vec<Global>, steps: &[Step], summarises: bool) -> Result<(), Failure> {
+        let take = |global| Some(Job { global, func: self.module.bodies[global].take()?, findings: None });
+        let mut jobs: Vec<_> = batch.into_iter().filter_map(take).collect();
+        let is_large = jobs.len() > 1 && jobs.iter().map(|job| job.func.value_count()).sum::<usize>() > PARALLEL_VALUES;
+        let is_ordered = self.options.observer.is_some() || self.options.bisect_limit.is_some();
+        if self.options.parallel && is_large && !is_ordered {
+            let reports: Vec<_> =
+                jobs.par_iter_mut().with_max_len(1).map(|job| self.run_job(job, steps, summarises)).collect();
+            for report in reports {
+                self.report.absorb(report?);
+            }
+        } else {
+            for job in &mut jobs {
+                let report = self.run_job(job, steps, summarises)?;
+                self.report.absorb(report);
+            }
+        }
+        for Job { global, func, findings } in jobs {
+            self.module.bodies[global] = Some(func);
+            findings.into_iter().for_each(|findings| findings.record(global, self.module, &mut self.knowledge));
+        }
+        Ok(())
+    }
+
+    fn run_job(&self, job: &mut Job, steps: &[Step], summarises: bool) -> Result<Report, Failure> {
+        let mut cx = Context {
+            world: World { module: self.module, knowledge: &self.knowledge, current: job.global },
+            costs: self.costs,
+            level: self.options.level,
+            pass: "",
+            wants_remarks: self.options.remarks,
+            counts_rules: self.options.verify,
+            report: Report::default(),
+            cfg: None,
+        };
+        job.func.remove_unreachable_blocks();
+        self.run_steps(&mut job.func, &mut cx, steps)?;
+        if summarises {
+            job.findings = Some(summarise::examine(&mut job.func, &mut cx));
+        }
+        Ok(cx.report)
+    }
+
+    fn run_steps(&self, func: &mut Function, cx: &mut Context<'_>, steps: &[Step]) -> Result<bool, Failure> {
+        let mut changed = false;
+        for step in steps {
+            changed |= match *step {
+                Step::Run(pass) => self.run_pass(func, cx, pass)?,
+                Step::All(steps) => self.run_steps(func, cx, steps)?,
+                Step::Then(first, rest) => {
+                    self.run_steps(func, cx, first)? && self.run_steps(func, cx, rest).map(|_| true)?
+                }
+            };
+        }
+        Ok(changed)
+    }
+
+    fn run_pass(&self, func: &mut Function, cx: &mut Context<'_>, pass: &'static Pass) -> Result<bool, Failure> {
+        let Work::Function(run) = pass.work else { panic!("{} works on modules", pass.name) };
+        let (module, global) = (&*self.module, cx.world.current);
+        let name = &module.symbols[global].name;
+        if !self.options.admits(pass, name, self.report.bisected.len(), &mut cx.report) {
+            return Ok(false);
+        }
+        cx.pass = pass.name;
+        let (changed, time) = self.options.guarded(pass, name, || run(func, cx))?;
+        if self.options.time {
+            *cx.report.times.entry(pass.name).or_default() += time;
+        }
+        self.options.inspect(PassEvent { pass: pass.name, changed, module, global, function: func })?;
+        Ok(changed)
+    }
+}
+
+impl Options<'_> {
+    /// Whether a pass is to run. `earlier` counts the bisected passes that are not in `report`.
+    fn admits(&self, pass: &'static Pass, function: &str, earlier: usize, report: &mut Report) -> bool {
+        pass.is_required()
+            || !self.disabled.iter().any(|name| name == pass.name)
+                && self.bisect_limit.is_none_or(|limit| {
+                    report.bisected.push((pass.name, function.into()));
+                    earlier + report.bisected.len() <= limit
+                })
+    }
+
+    /// Times a pass, and turns its panic into a failure.
+    fn guarded(
+        &self,
+        pass: &'static Pass,
+        function: &str,
+        run: impl FnOnce() -> bool,
+    ) -> Result<(bool, Duration), Failure> {
+        let start = self.time.then(Instant::now);
+        let changed = catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Failure { pass: pass.name, function: function.into(), message: text.unwrap_or("it panicked").into() }
+        })?;
+        Ok((changed, start.map_or(Duration::ZERO, |start| start.elapsed())))
+    }
+
+    fn inspect(&self, event: PassEvent<'_>) -> Result<(), Failure> {
+        if self.verify {
+            verify(event.function, event.module.target()).map_err(|invalid| {
+                let function = event.module.symbols[event.global].name.clone();
+                Failure { pass: event.pass, function, message: format!("invalid IR: {invalid}") }
+            })?;
+        }
+        self.observer.inspect(|observe| observe(event));
+        Ok(())
+    }
 }

@@ -1,0 +1,266 @@
+//! Whether two accesses may touch the same bytes: by their offsets, their objects, `restrict`, and C's type rules.
+
+use cranelift_entity::SecondaryMap;
+use minicc_ir::{Access, Attributes, Function, Op, SymbolKind, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::address::Address;
+use super::knowledge::World;
+use crate::pattern::Pattern;
+
+/// How many phis and selects are searched for the object behind a pointer.
+const MOST_MERGES: usize = 16;
+pub const UNKNOWN_SIZE: u64 = u64::MAX;
+
+/// The bytes that an instruction reads or writes.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub address: Address,
+    pub size: u64,
+    pub access: Access,
+    pub object: Object,
+}
+
+impl Location {
+    /// The offset of `part` in this location, if it lies wholly inside.
+    pub fn offset_of(&self, part: &Self) -> Option<u64> {
+        let offset = u64::try_from(part.address.distance_from(&self.address)?).ok()?;
+        (self.size != UNKNOWN_SIZE && offset.checked_add(part.size)? <= self.size).then_some(offset)
+    }
+}
+
+/// What a pointer points into.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Object {
+    /// A stack object, a fresh allocation or a `restrict` parameter: nothing else refers to it unless it escapes.
+    Local {
+        root: Value,
+        escapes: bool,
+    },
+    Global {
+        root: Value,
+        escapes: bool,
+        constant: bool,
+    },
+    /// Whatever the caller passed, which is none of the locals.
+    Parameter,
+    /// A pointer that was loaded, returned or made from an integer: any object that has escaped.
+    Escaped,
+    Unknown,
+}
+
+impl Object {
+    fn may_be(self, other: Self) -> bool {
+        use Object::*;
+        match (self, other) {
+            (Unknown, _) | (_, Unknown) => true,
+            (Local { root: a, .. } | Global { root: a, .. }, Local { root: b, .. } | Global { root: b, .. }) => a == b,
+            (Local { .. }, Parameter) | (Parameter, Local { .. }) => false,
+            (Local { escapes, .. } | Global { escapes, .. }, _)
+            | (_, Local { escapes, .. } | Global { escapes, .. }) => escapes,
+            _ => true,
+        }
+    }
+
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Global { constant: true, .. })
+    }
+
+    /// Whether no other function can reach it.
+    pub fn is_hidden(self) -> bool {
+        matches!(self, Self::Local { escapes: false, .. })
+    }
+}
+
+/// What an instruction does to memory.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Read(Location),
+    Write(Location),
+    Copy {
+        to: Box<Location>,
+        from: Box<Location>,
+    },
+    /// Reads whatever other functions can reach.
+    ReadAll,
+    /// Reads and writes whatever other functions can reach.
+    WriteAll,
+    /// Nothing in memory moves across it or is remembered after it.
+    Barrier,
+}
+
+impl Effect {
+    #[inline]
+    pub fn may_write(&self, location: &Location) -> bool {
+        match self {
+            _ if location.object.is_constant() => false,
+            Self::Read(_) | Self::ReadAll => false,
+            Self::Write(to) => may_alias(to, location),
+            Self::Copy { to, .. } => may_alias(to, location),
+            Self::WriteAll => !location.object.is_hidden(),
+            Self::Barrier => true,
+        }
+    }
+
+    #[inline]
+    pub fn may_read(&self, location: &Location) -> bool {
+        match self {
+            Self::Write(_) => false,
+            Self::Read(from) => may_alias(from, location),
+            Self::Copy { from, .. } => may_alias(from, location),
+            Self::ReadAll | Self::WriteAll => !location.object.is_hidden(),
+            Self::Barrier => true,
+        }
+    }
+
+    /// Whether the program might stop, or leave the function, here.
+    pub fn may_not_return(&self) -> bool {
+        matches!(self, Self::WriteAll | Self::Barrier)
+    }
+}
+
+/// Both addresses are taken at one time: a value in them that a loop redefines has the same definition in each.
+#[inline]
+pub fn may_alias(a: &Location, b: &Location) -> bool {
+    // Evident overlap comes before the type rules, so that punning through a cast works as it does in gcc.
+    if let Some(distance) = a.address.distance_from(&b.address) {
+        return distance.unsigned_abs() < if distance >= 0 { b.size } else { a.size };
+    }
+    may_ever_alias(a, b)
+}
+
+/// Holds whichever iterations the two addresses come from.
+#[inline]
+pub fn may_ever_alias(a: &Location, b: &Location) -> bool {
+    a.object.may_be(b.object) && a.access.types_may_alias(b.access)
+}
+
+pub struct Aliasing<'a> {
+    world: World<'a>,
+    objects: SecondaryMap<Value, Option<Object>>,
+}
+
+impl<'a> Aliasing<'a> {
+    pub fn new(world: World<'a>) -> Self {
+        Self { world, objects: SecondaryMap::new() }
+    }
+
+    pub fn location(&mut self, func: &Function, pointer: Value, size: u64, access: Access) -> Location {
+        let address = Address::of(func, self.world.symbols().target.word(), pointer);
+        Location { object: self.object(func, address.base), address, size, access }
+    }
+
+    #[inline]
+    pub fn effect(&mut self, func: &Function, inst: Value) -> Option<Effect> {
+        let op = func.op(inst);
+        if op.is_pure() || op.is_terminator() || op == Op::Phi { None } else { self.effect_of(func, inst, op) }
+    }
+
+    fn effect_of(&mut self, func: &Function, inst: Value, op: Op) -> Option<Effect> {
+        let (args, target) = (func.args(inst), self.world.symbols().target);
+        let length = || func.as_const(args[2]).unwrap_or(UNKNOWN_SIZE);
+        Some(match op {
+            _ if op.access().is_some_and(|access| !access.is_plain()) => Effect::Barrier,
+            Op::Load(access) => Effect::Read(self.location(func, args[0], target.size_of(func.ty(inst)), access)),
+            Op::Store(access) => Effect::Write(self.location(func, args[0], target.size_of(func.ty(args[1])), access)),
+            Op::MemSet(access) => Effect::Write(self.location(func, args[0], length(), access)),
+            Op::MemCopy(access) | Op::MemMove(access) => {
+                let [to, from] =
+                    [args[0], args[1]].map(|pointer| Box::new(self.location(func, pointer, length(), access)));
+                Effect::Copy { to, from }
+            }
+            Op::Call(_) => match self.world.symbols().call_attributes(func, inst) {
+                attributes if attributes.contains(Attributes::RETURNS_TWICE) => Effect::Barrier,
+                attributes if attributes.contains(Attributes::READ_NONE) => return None,
+                attributes if attributes.contains(Attributes::READ_ONLY) => Effect::ReadAll,
+                _ => Effect::WriteAll,
+            },
+            Op::Asm(id) if func.asms[id].touches_memory() || func.asms[id].volatile => Effect::WriteAll,
+            Op::VaStart | Op::Trap => Effect::WriteAll,
+            Op::AtomicRmw(..) | Op::CompareExchange(_) | Op::Fence(_) | Op::StackRestore => Effect::Barrier,
+            _ => return None,
+        })
+    }
+
+    pub fn object(&mut self, func: &Function, pointer: Value) -> Object {
+        let base = without_offsets(func, pointer);
+        if self.objects[base].is_none() {
+            let merges = matches!(func.op(base), Op::Phi | Op::Select);
+            self.objects[base] =
+                Some(if merges { self.merged_object(func, base) } else { self.root_object(func, base) });
+        }
+        self.objects[base].unwrap_or(Object::Unknown)
+    }
+
+    fn merged_object(&mut self, func: &Function, merge: Value) -> Object {
+        let mut merges: SmallVec<[Value; MOST_MERGES]> = smallvec![merge];
+        let (mut found, mut next) = (None, 0);
+        while let Some(&merge) = merges.get(next) {
+            next += 1;
+            for &arg in &func.args(merge)[usize::from(func.op(merge) == Op::Select)..] {
+                let base = without_offsets(func, arg);
+                if matches!(func.op(base), Op::Phi | Op::Select) && self.objects[base].is_none() {
+                    if !merges.contains(&base) {
+                        merges.push(base);
+                    }
+                } else if !func.is_const(base, 0) && func.op(base) != Op::Undef {
+                    let is_outside = |object| matches!(object, Object::Parameter | Object::Escaped);
+                    found = match (found, self.object(func, base)) {
+                        (Some(old), new) if old != new && is_outside(old) && is_outside(new) => Some(Object::Escaped),
+                        (Some(old), new) if old != new => return Object::Unknown,
+                        (_, new) => Some(new),
+                    };
+                }
+                if merges.len() == MOST_MERGES {
+                    return Object::Unknown;
+                }
+            }
+        }
+        found.unwrap_or(Object::Unknown)
+    }
+
+    fn root_object(&self, func: &Function, root: Value) -> Object {
+        let symbols = self.world.symbols();
+        let local = || Object::Local { root, escapes: escapes(func, root, &mut |_| {}) };
+        match func.op(root) {
+            Op::Slot(_) | Op::Alloca { .. } => local(),
+            Op::Param(index) if func.signature.params[index as usize].no_alias => local(),
+            Op::Param(_) => Object::Parameter,
+            Op::Call(_) if symbols.call_attributes(func, root).contains(Attributes::MALLOC) => local(),
+            Op::Global(global) if matches!(symbols[global].kind, SymbolKind::Data(_)) => Object::Global {
+                root,
+                escapes: !self.world.summary(global).is_private,
+                constant: self.world.constant_data(global).is_some(),
+            },
+            Op::Load(_) | Op::Call(_) | Op::Extract(_) | Op::Cast(_) | Op::Const(_) => Object::Escaped,
+            _ => Object::Unknown,
+        }
+    }
+}
+
+fn without_offsets(func: &Function, mut pointer: Value) -> Value {
+    while let Some((base, _)) = func.as_ptr_add(pointer) {
+        pointer = base;
+    }
+    pointer
+}
+
+/// Whether a pointer derived from `root` is used for anything but accesses and compares. If not, `on_access` has
+/// seen each access.
+pub fn escapes(func: &Function, root: Value, on_access: &mut impl FnMut(minicc_ir::Use)) -> bool {
+    let mut pending: SmallVec<[Value; 16]> = smallvec![root];
+    let mut merges = rustc_hash::FxHashSet::default();
+    while let Some(pointer) = pending.pop() {
+        for usage in func.uses(pointer) {
+            match func.op(usage.user) {
+                Op::PtrAdd => pending.push(usage.user),
+                Op::Phi | Op::Select => pending.extend(merges.insert(usage.user).then_some(usage.user)),
+                Op::Store(_) if usage.index == 1 => return true,
+                Op::Load(_) | Op::Store(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => on_access(usage),
+                Op::ICmp(_) | Op::Prefetch { .. } => {}
+                _ => return true,
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,107 @@
+//! What may run where the program would not have run it.
+
+use minicc_ir::verify::allowed_flags;
+use minicc_ir::{BinOp, Cast, Flags, Function, Linkage, Op, Value};
+
+use super::address::Address;
+use super::knowledge::World;
+use super::transfer;
+use crate::pattern::Pattern;
+
+/// How far back an access to the same address is looked for.
+const SCAN: usize = 24;
+const DEPTH: u32 = 4;
+
+/// Whether an instruction is pure and cannot trap.
+#[inline]
+pub fn can_speculate(func: &Function, inst: Value) -> bool {
+    match func.op(inst) {
+        Op::Bin(op) if op.is_division() => {
+            let is_signed = matches!(op, BinOp::SDiv | BinOp::SRem);
+            func.as_signed_const(func.arg(inst, 1)).is_some_and(|divisor| divisor != 0 && (divisor != -1 || !is_signed))
+        }
+        op => op.is_pure(),
+    }
+}
+
+/// Whether `size` bytes at `pointer` lie inside an object whatever the program has tested.
+pub fn is_dereferenceable(func: &Function, world: World<'_>, pointer: Value, size: u64) -> bool {
+    let (symbols, word) = (world.symbols(), world.symbols().target.word());
+    let mut steps = 0;
+    // Flags may have been earned under a test, so only what holds without them counts.
+    let address = Address::opened(func, word, pointer, &mut |value| {
+        steps += 1;
+        steps < 3 * DEPTH
+            && (func.ty(value) == word || func.as_ptr_add(value).is_some())
+            && !func.flags(value).intersects(Flags::NNEG | Flags::DISJOINT)
+    });
+    let object_size = match func.op(address.base) {
+        Op::Slot(slot) => func.slots[slot].size,
+        Op::Global(global) if symbols[global].linkage != Linkage::Weak => {
+            symbols[global].data().map_or(0, |data| data.size)
+        }
+        Op::Param(index) => func.signature.params[index as usize].dereferenceable.into(),
+        Op::Select if address.offset.terms.is_empty() && address.offset.constant == 0 => {
+            let arms = &func.args(address.base)[1..];
+            return arms.iter().all(|&arm| func.op(arm) != Op::Select && is_dereferenceable(func, world, arm, size));
+        }
+        _ => return false,
+    };
+    let (mut least, mut greatest) = (i128::from(address.offset.constant), i128::from(address.offset.constant));
+    for term in &address.offset.terms {
+        let (min, max) = transfer::shallow(func, world, term.value, DEPTH, false).bounds(term.signed);
+        let [a, b] = [min, max].map(|bound| bound.saturating_mul(term.scale.into()));
+        (least, greatest) = (least.saturating_add(a.min(b)), greatest.saturating_add(a.max(b)));
+    }
+    least >= 0 && greatest.saturating_add(size.into()) <= object_size.into()
+}
+
+/// Whether `size` bytes at `pointer` can be read just before `before` without trapping.
+pub fn can_load_before(func: &Function, world: World<'_>, pointer: Value, size: u64, before: Value) -> bool {
+    is_dereferenceable(func, world, pointer, size) || was_accessed(func, world, pointer, size, before)
+}
+
+fn was_accessed(func: &Function, world: World<'_>, pointer: Value, size: u64, before: Value) -> bool {
+    let step_back = |&inst: &Value| {
+        func.prev_inst(inst).or_else(|| match func.preds(func.block(inst)) {
+            &[only] => func.last_inst(only),
+            _ => None,
+        })
+    };
+    let wanted = func.strip_offsets(pointer);
+    let earlier = std::iter::successors(step_back(&before), step_back).take(SCAN);
+    // A call may free the memory.
+    earlier.take_while(|&inst| !matches!(func.op(inst), Op::Call(_) | Op::Asm(_) | Op::StackRestore)).any(|inst| {
+        matches!(func.op(inst), Op::Load(access) | Op::Store(access) if access.is_plain())
+            && func.strip_offsets(func.arg(inst, 0)) == wanted
+            && func.accessed_type(inst, func.arg(inst, 0)).is_some_and(|ty| world.symbols().target.size_of(ty) >= size)
+    })
+}
+
+/// Whether the value is sure not to be poison. Storing, passing or returning poison is undefined behaviour, so
+/// loads, parameters and results never are.
+pub fn is_never_poison(func: &Function, value: Value) -> bool {
+    fn check(func: &Function, value: Value, depth: u32) -> bool {
+        match func.op(value) {
+            Op::Load(_) | Op::Call(_) | Op::Freeze => true,
+            op if op.is_leaf() => true,
+            _ => {
+                depth > 0
+                    && !makes_poison(func, value)
+                    && func.args(value).iter().all(|&arg| check(func, arg, depth - 1))
+            }
+        }
+    }
+    check(func, value, DEPTH)
+}
+
+/// Whether an instruction can give poison from operands that are not.
+pub fn makes_poison(func: &Function, inst: Value) -> bool {
+    match func.op(inst) {
+        op if func.flags(inst).intersects(allowed_flags(op)) => true,
+        Op::Bin(op) if op.is_shift() => func.as_bin_const(inst, op).is_none(),
+        Op::Cast(Cast::FpToSi | Cast::FpToUi) => true,
+        Op::Phi => func.args(inst).len() > 4,
+        _ => false,
+    }
+}

@@ -1,0 +1,72 @@
+//! Removes instructions that nothing needs, cycles of them included, and masks and extensions whose bits no user
+//! demands, even round loops. Preserves the graph.
+
+use minicc_ir::remark::Outcome;
+use minicc_ir::{BinOp, Cast, Flags, Function, Op, Symbols, Value};
+
+use crate::analysis::demanded::Demanded;
+use crate::context::Context;
+use crate::edit::replace_and_clean;
+use crate::pattern::Pattern;
+
+pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let demanded = Demanded::new(func, cx.symbols());
+    let mut changed = remove_dead(func, &demanded);
+    let mut unflagged = vec![false; func.value_count()];
+    for inst in func.all_insts().filter(|&inst| func.ty(inst).is_small_int()).collect::<Vec<_>>() {
+        let wanted = demanded.bits(inst);
+        if wanted == func.ty(inst).mask() || func.block_of(inst).is_none() {
+            continue;
+        }
+        let simpler = match (func.as_any_bin(inst), func.as_extended(inst)) {
+            (Some((BinOp::And, x, mask)), _) if func.as_const(mask).is_some_and(|mask| wanted & !mask == 0) => x,
+            (Some((BinOp::Or | BinOp::Xor, x, bits)), _)
+                if func.as_const(bits).is_some_and(|bits| wanted & bits == 0) =>
+            {
+                x
+            }
+            (_, Some(ext)) if wanted <= func.ty(ext.source).mask() => match func.as_trunc(ext.source) {
+                Some(x) if func.ty(x) == func.ty(inst) => x,
+                _ if ext.signed => {
+                    let ty = func.ty(inst);
+                    func.build_before(inst).cast(Cast::ZExt, ext.source, ty)
+                }
+                _ => continue,
+            },
+            _ => continue,
+        };
+        if func.is_extension(inst) && !func.is_extension(simpler) {
+            cx.remark(Outcome::Removed, func.loc(inst), || {
+                "no later instruction reads the bits that this extension sets".into()
+            });
+        }
+        drop_flags_after(func, &demanded, inst, &mut unflagged);
+        replace_and_clean(func, cx.symbols(), inst, simpler);
+        changed = true;
+    }
+    changed
+}
+
+/// Removes every instruction that no side effect depends on.
+pub fn sweep(func: &mut Function, symbols: &Symbols) -> bool {
+    remove_dead(func, &Demanded::new(func, symbols))
+}
+
+fn remove_dead(func: &mut Function, demanded: &Demanded) -> bool {
+    let dead: Vec<_> = func.all_insts().filter(|&inst| !demanded.is_live(inst)).collect();
+    dead.iter().for_each(|&inst| func.remove(inst));
+    !dead.is_empty()
+}
+
+/// The undemanded bits of `value` are about to change, and with them those of what is computed from it.
+fn drop_flags_after(func: &mut Function, demanded: &Demanded, value: Value, unflagged: &mut [bool]) {
+    let mut pending: Vec<_> = func.users(value).collect();
+    while let Some(user) = pending.pop() {
+        let is_new = unflagged.get_mut(user.as_u32() as usize).is_none_or(|seen| !std::mem::replace(seen, true));
+        if is_new && (func.op(user).is_pure() || func.op(user) == Op::Phi) {
+            func.set_flags(user, Flags::empty());
+            let mask = func.ty(user).mask();
+            pending.extend(func.users(user).filter(|_| demanded.bits(user) & mask != mask));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Global value numbering: an instruction that repeats one that dominates it is removed, and so is a load whose
+//! value is known on every path to it. Preserves the graph.
+
+use std::collections::hash_map::Entry;
+
+use minicc_ir::graph::Dominators;
+use minicc_ir::{Block, Function, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::loads::LoadFinder;
+use crate::analysis::alias::{Effect, Location};
+use crate::analysis::safety::can_speculate;
+use crate::context::Context;
+use crate::edit::{only_incoming, remove_if_dead};
+
+/// The pure instructions seen so far in a walk down the dominator tree.
+#[derive(Default)]
+pub struct Expressions {
+    latest: FxHashMap<(Op, Type, [Value; 3]), Value>,
+}
+
+impl Expressions {
+    /// Replaces a pure instruction by an equal one that dominates it. Otherwise remembers it.
+    pub fn merge(&mut self, func: &mut Function, dominators: &Dominators, inst: Value) -> bool {
+        let (mut op, args) = (func.op(inst), func.args(inst));
+        let mut key = std::array::from_fn(|index| args[index.min(args.len() - 1)]);
+        if key[0] > key[1] {
+            match op {
+                Op::Bin(bin) if bin.is_commutative() => key = [key[1], key[0], key[0]],
+                Op::ICmp(pred) => (op, key) = (Op::ICmp(pred.swapped()), [key[1], key[0], key[0]]),
+                _ => {}
+            }
+        }
+        let earlier = match self.latest.entry((op, func.ty(inst), key)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => return (entry.insert(inst), false).1,
+        };
+        match func.block_of(*earlier) {
+            Some(home) if dominators.dominates(home, func.block(inst)) => {}
+            // Both arms of a branch compute it, so it may as well come before the branch.
+            Some(home)
+                if let Some(fork) = fork_of(func, home, func.block(inst))
+                    && is_worth_hoisting(func, inst) =>
+            {
+                func.move_to(*earlier, func.before_terminator(fork));
+            }
+            _ => return (*earlier = inst, false).1,
+        }
+        func.set_flags(*earlier, func.flags(*earlier) & func.flags(inst));
+        func.replace(inst, *earlier);
+        true
+    }
+}
+
+fn fork_of(func: &Function, a: Block, b: Block) -> Option<Block> {
+    let (&[fork], &[other]) = (func.preds(a), func.preds(b)) else { return None };
+    (fork == other && func.succs(fork).len() == 2).then_some(fork)
+}
+
+/// A compare is best next to its user.
+fn is_worth_hoisting(func: &Function, inst: Value) -> bool {
+    can_speculate(func, inst) && !matches!(func.ty(inst), Type::I1 | Type::Tuple)
+}
+
+pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let cfg = cx.cfg(func);
+    let mut expressions = Expressions::default();
+    expressions.latest.reserve(func.value_count() / 4);
+    let mut finder = LoadFinder::new(cx.world);
+    let mut touched = Touched::default();
+    let mut changed = false;
+    for &block in cfg.dominators.preorder() {
+        changed |= merge_phis(func, block);
+        let mut effects = Vec::new();
+        let mut cursor = func.first_inst(block);
+        while let Some(inst) = cursor {
+            cursor = func.next_inst(inst);
+            if func.op(inst).is_pure() {
+                changed |= expressions.merge(func, &cfg.dominators, inst);
+            } else if let Some(effect) = finder.memory.aliasing.effect(func, inst) {
+                let is_familiar = touched.note(&effect);
+                if let Effect::Read(location) = &effect
+                    && is_familiar
+                    && let Some(value) = finder.find(func, inst, location, &effects, None)
+                {
+                    let address = func.arg(inst, 0);
+                    func.replace(inst, value);
+                    remove_if_dead(func, cx.symbols(), address);
+                    changed = true;
+                } else {
+                    effects.push((inst, effect));
+                }
+            }
+        }
+        finder.memory.set(block, effects);
+    }
+    changed
+}
+
+/// The places accessed so far, roughly. Most loads are the first of their address, and need no search.
+#[derive(Default)]
+pub struct Touched(FxHashSet<(Value, i64)>);
+
+impl Touched {
+    const ANYWHERE: i64 = i64::MAX;
+
+    /// Returns whether something near the same place was accessed before.
+    pub fn note(&mut self, effect: &Effect) -> bool {
+        let location: &Location = match effect {
+            Effect::Read(location) | Effect::Write(location) => location,
+            Effect::Copy { to, .. } => to,
+            _ => return false,
+        };
+        !self.0.insert(Self::key(location)) || self.0.contains(&(location.address.base, Self::ANYWHERE))
+    }
+
+    pub fn contains(&self, location: &Location) -> bool {
+        self.0.contains(&Self::key(location))
+    }
+
+    fn key(location: &Location) -> (Value, i64) {
+        (location.address.base, if location.size > 8 { Self::ANYWHERE } else { location.address.offset.constant >> 3 })
+    }
+}
+
+/// Removes phis of one value, and phis that repeat another of their block.
+fn merge_phis(func: &mut Function, block: Block) -> bool {
+    let mut phis: smallvec::SmallVec<[Value; 8]> = func.phis(block).collect();
+    let count = phis.len();
+    phis.retain(|&mut phi| only_incoming(func, phi).map(|value| func.replace(phi, value)).is_none());
+    phis.sort_unstable_by(|&a, &b| func.args(a).cmp(func.args(b)).then(a.cmp(&b)));
+    phis.dedup_by(|&mut phi, &mut kept| (func.args(phi) == func.args(kept)).then(|| func.replace(phi, kept)).is_some());
+    phis.len() != count
+}

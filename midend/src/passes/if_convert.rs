@@ -1,0 +1,200 @@
+//! Replaces a branch round a few cheap instructions by selects, and a chain of two tests by one.
+
+use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::safety::{can_load_before, can_speculate};
+use crate::analysis::size::inst_size;
+use crate::context::Context;
+use crate::edit::remove_if_dead;
+use crate::pattern::Pattern;
+
+/// The most instructions and selects that may run in place of a branch.
+const MOST_COST: u32 = 6;
+const MOST_COST_ON_THUMB: u32 = 4;
+
+pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let (cfg, start) = (cx.cfg(func), func.cfg_version());
+    for &head in cfg.dominators.order().iter().rev() {
+        while !func.is_removed(head) && (flatten(func, cx, head) || chain(func, cx, head, tests_same_value)) {}
+    }
+    func.cfg_version() != start
+}
+
+/// Joins chained tests of different values, where the second nearly always runs anyway.
+pub fn merge_branches(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    if !cx.target().is_aarch64() {
+        return false;
+    }
+    let (cfg, start) = (cx.cfg(func), func.cfg_version());
+    let frequencies = cfg.frequencies(func, cx.symbols());
+    // A test against zero is one instruction as a branch, and so gains nothing.
+    let needs_compare = |func: &Function, test| match func.as_icmp(test) {
+        Some((pred, a, b)) => {
+            let tests_sign =
+                pred == IntPred::Slt && func.is_const(b, 0) || pred == IntPred::Sgt && func.is_const(b, u64::MAX);
+            !(pred.is_equality() && func.is_const(b, 0) || tests_sign)
+                && (Type::I32..=Type::Ptr).contains(&func.ty(a))
+                && func.ty(a) != Type::I128
+        }
+        None => false,
+    };
+    for &head in cfg.dominators.order() {
+        let pays = |func: &Function, first, second: Value| {
+            let block = func.block(second);
+            let is_bare = func.first_inst(block) == Some(second) && func.next_inst(second) == func.last_inst(block);
+            let is_small = func.as_signed_const(func.arg(second, 1)).is_none_or(|bound| bound.unsigned_abs() < 32);
+            let is_likely = frequencies.block(block) >= 0.5 * frequencies.block(head);
+            is_bare && is_likely && is_small && needs_compare(func, first) && needs_compare(func, second)
+        };
+        if !func.is_removed(head) {
+            chain(func, cx, head, pays);
+        }
+    }
+    func.cfg_version() != start
+}
+
+/// The cost of running a block's instructions at the end of `head`, its only predecessor.
+fn speculation_cost(func: &Function, cx: &Context<'_>, head: Block, block: Block) -> Option<u32> {
+    if func.preds(block).len() != 1 || func.label(block).is_some() {
+        return None;
+    }
+    let mut cost = 0;
+    for (count, inst) in func.insts(block).take_while(|&inst| !func.op(inst).is_terminator()).enumerate() {
+        let is_safe = match func.op(inst) {
+            Op::Load(access) => {
+                let size = cx.target().size_of(func.ty(inst));
+                access.is_plain() && can_load_before(func, cx.world, func.arg(inst, 0), size, func.terminator(head))
+            }
+            _ => can_speculate(func, inst) && is_single_instruction(func, cx, inst),
+        };
+        cost += inst_size(func, inst);
+        (is_safe && cost <= MOST_COST && count < 16).then_some(())?;
+    }
+    Some(cost)
+}
+
+fn is_single_instruction(func: &Function, cx: &Context<'_>, inst: Value) -> bool {
+    let is_native = |value| match func.ty(value) {
+        ty if ty.is_float() => cx.target().has_float(ty),
+        ty => ty == Type::Ptr || ty <= cx.word(),
+    };
+    let is_slow = matches!(func.op(inst), Op::Float(minicc_ir::FloatOp::Div | minicc_ir::FloatOp::Sqrt));
+    !is_slow && is_native(inst) && func.args(inst).iter().all(|&arg| is_native(arg))
+}
+
+fn hoist_body(func: &mut Function, block: Block, head: Block) {
+    while let Some(inst) = func.first_inst(block).filter(|&inst| !func.op(inst).is_terminator()) {
+        func.move_to(inst, func.before_terminator(head));
+    }
+}
+
+/// `if (c) a; else b;` with either arm perhaps empty.
+fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
+    let branch = func.terminator(head);
+    let (Op::CondBr(odds), &[left, right]) = (func.op(branch), func.succs(head)) else { return false };
+    let onward =
+        |arm| (func.op(func.terminator(arm)) == Op::Br && func.preds(arm).len() == 1).then(|| func.succs(arm)[0]);
+    let (join, arms) = match (onward(left), onward(right)) {
+        (Some(a), Some(b)) if a == b => (a, [left, right]),
+        (Some(a), _) if a == right => (right, [left, head]),
+        (_, Some(b)) if b == left => (left, [head, right]),
+        _ => return false,
+    };
+    let costs = arms.map(|arm| if arm == head { Some(0) } else { speculation_cost(func, cx, head, arm) });
+    let ([Some(left_cost), Some(right_cost)], true) = (costs, join != head && odds.is_none()) else { return false };
+    let [if_true, if_false] = arms.map(|arm| func.edge_args(arm, join));
+    let select_cost = |(&a, &b): (&Value, &Value)| match func.ty(a) {
+        _ if a == b => 0,
+        ty if ty.bits() > 64 => MOST_COST + 1,
+        ty => cx.target().size_of(ty).div_ceil(cx.target().pointer_bytes()) as u32,
+    };
+    let limit = if cx.target().is_aarch64() { MOST_COST } else { MOST_COST_ON_THUMB };
+    if left_cost + right_cost + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>() > limit {
+        return false;
+    }
+    let arms = arms.into_iter().filter(|&arm| arm != head);
+    arms.clone().for_each(|arm| hoist_body(func, arm, head));
+    let (condition, loc) = (func.arg(branch, 0), func.loc(branch));
+    let args = choose(func, branch, condition, join, &if_true, &if_false);
+    func.remove_terminator(head);
+    arms.for_each(|arm| func.remove_block(arm));
+    func.terminate(head, Op::Br, &[], &[join], loc);
+    func.push_phi_args(join, &args);
+    remove_if_dead(func, cx.symbols(), condition);
+    if func.preds(join).len() == 1 && func.label(join).is_none() {
+        func.merge_into_pred(join);
+    }
+    true
+}
+
+/// What the phis of `join` take, chosen before `branch`.
+fn choose(
+    func: &mut Function,
+    branch: Value,
+    condition: Value,
+    join: Block,
+    if_true: &[Value],
+    if_false: &[Value],
+) -> SmallVec<[Value; 8]> {
+    let phis: SmallVec<[Value; 8]> = func.phis(join).collect();
+    let pick = |(phi, (&a, &b))| {
+        let chosen = if a == b { a } else { func.build_before(branch).select(condition, a, b) };
+        func.name(chosen, func.variable(phi));
+        chosen
+    };
+    phis.into_iter().zip(if_true.iter().zip(if_false)).map(pick).collect()
+}
+
+/// Whether InstCombine stands a chance of making the two tests one.
+fn tests_same_value(func: &Function, first: Value, second: Value) -> bool {
+    let subject = |test| {
+        let (_, x, _) = func.as_icmp_const(test)?;
+        let x = func.as_bin_const(x, BinOp::Add).map_or(x, |(x, _)| x);
+        Some(func.as_bin_const(x, BinOp::And).map_or(x, |(x, _)| x))
+    };
+    subject(first).is_some_and(|x| subject(second) == Some(x))
+}
+
+/// `if (a) goto shared; if (b) goto shared;`  →  `if (a || b) goto shared;`, where `pays(a, b)`
+fn chain(func: &mut Function, cx: &Context<'_>, head: Block, pays: impl Fn(&Function, Value, Value) -> bool) -> bool {
+    let Some(first) = func.branch_condition(head) else { return false };
+    for side in 0..2 {
+        let (next, shared) = (func.succs(head)[side], func.succs(head)[1 - side]);
+        let Some(second) = func.branch_condition(next).filter(|&second| func.block_of(second) == Some(next)) else {
+            continue;
+        };
+        let Some(shared_side) = func.succs(next).iter().position(|&succ| succ == shared) else { continue };
+        let other = func.succs(next)[1 - shared_side];
+        let has_odds = [head, next].iter().any(|&block| func.op(func.terminator(block)) != Op::CondBr(None));
+        if other == next || next == head || has_odds || func.as_icmp(second).is_none() || !pays(func, first, second) {
+            continue;
+        }
+        if speculation_cost(func, cx, head, next).is_none_or(|cost| cost > 2)
+            || func.edge_args(head, shared) != func.edge_args(next, shared)
+        {
+            continue;
+        }
+        hoist_body(func, next, head);
+        let (branch, args) = (func.terminator(head), func.edge_args(next, other));
+        let mut builder = func.build_before(branch);
+        let second = if shared_side == 1 - side { second } else { invert(&mut builder, second) };
+        let decided = builder.func.boolean(side == 1);
+        let both =
+            if side == 0 { builder.select(first, second, decided) } else { builder.select(first, decided, second) };
+        func.set_arg(branch, 0, both);
+        func.redirect_edge(head, next, other, &args);
+        let old_test = func.arg(func.terminator(next), 0);
+        func.remove_block(next);
+        remove_if_dead(func, cx.symbols(), old_test);
+        return true;
+    }
+    false
+}
+
+fn invert(builder: &mut minicc_ir::Builder<'_>, test: Value) -> Value {
+    match builder.func.as_icmp(test) {
+        Some((pred, a, b)) => builder.icmp(pred.inverse(), a, b),
+        None => builder.not(test),
+    }
+}

@@ -1,0 +1,116 @@
+//! When the way into a small block settles the way out, gives that path a copy of the block without the test.
+//!
+//! Loop headers are left alone, since threading through one would give its loop a second entry.
+
+use minicc_ir::{Block, Function, Op, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::conditions::{Constraint, edge_implications, implied};
+use crate::analysis::fact::Fact;
+use crate::analysis::size::copyable_size;
+use crate::analysis::transfer;
+use crate::context::Context;
+use crate::edit::clone::copy_for_pred;
+use crate::edit::{merge_edges, remove_if_dead};
+use crate::pattern::Pattern;
+
+const MOST_COPIED: u32 = 8;
+const MOST_PREDS: usize = 128;
+/// How many branches back along a straight path are consulted.
+const PATH: usize = 3;
+const DEPTH: u32 = 3;
+
+pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let (cfg, start) = (cx.cfg(func), func.cfg_version());
+    let limit = if cx.for_size() { 2 } else { MOST_COPIED };
+    let mut tools = Default::default();
+    for &block in cfg.dominators.order() {
+        let is_candidate = (2..=MOST_PREDS).contains(&func.preds(block).len())
+            && matches!(func.op(func.terminator(block)), Op::CondBr(_) | Op::Switch(_))
+            && cfg.loops.headed_by(block).is_none()
+            && !func.succs(block).contains(&block);
+        if !is_candidate {
+            continue;
+        }
+        let branch = func.terminator(block);
+        if copyable_size(func, &[block], limit + crate::analysis::size::inst_size(func, branch)).is_none() {
+            continue;
+        }
+        let settled = |&pred: &Block| Some((outcome(func, cx, pred, block).filter(|_| func.can_redirect(pred))?, pred));
+        let mut paths: SmallVec<[(Block, Block); 4]> = func.preds(block).iter().filter_map(settled).collect();
+        paths.sort_unstable();
+        for group in paths.chunk_by(|a, b| a.0 == b.0) {
+            let (target, preds) = (group[0].0, group.iter().map(|path| path.1).collect::<SmallVec<[Block; 4]>>());
+            if preds.len() == func.preds(block).len() {
+                let tested = func.arg(branch, 0);
+                func.keep_only_edge(block, target);
+                remove_if_dead(func, cx.symbols(), tested);
+                break;
+            }
+            let pred = if let [only] = preds[..] { only } else { merge_edges(func, block, &preds) };
+            let copy = copy_for_pred(func, &mut tools, pred, block, Some(target));
+            for inst in func.insts_reversed(copy).collect::<SmallVec<[Value; 8]>>() {
+                remove_if_dead(func, cx.symbols(), inst);
+            }
+        }
+    }
+    func.cfg_version() != start && (func.remove_unreachable_blocks(), true).1
+}
+
+/// Where `block` goes when it is entered from `pred`, if that is certain.
+fn outcome(func: &Function, cx: &Context<'_>, pred: Block, block: Block) -> Option<Block> {
+    let mut path = Path { func, cx, pred, block, known: SmallVec::new() };
+    let (mut from, mut to) = (pred, block);
+    for _ in 0..PATH {
+        if func.succs(from).len() <= 8 {
+            edge_implications(func, from, &mut |target, subject, constraint| {
+                path.known.extend((target == to).then_some((subject, constraint)))
+            });
+        }
+        let &[earlier] = func.preds(from) else { break };
+        (from, to) = (earlier, from);
+    }
+    path.fact(func.arg(func.terminator(block), 0), DEPTH).constant().map(|bits| func.successor_for(block, bits))
+}
+
+struct Path<'a> {
+    func: &'a Function,
+    cx: &'a Context<'a>,
+    pred: Block,
+    block: Block,
+    known: SmallVec<[(Value, Constraint); 8]>,
+}
+
+impl Path<'_> {
+    /// The value as it was before the block was entered, if it existed then.
+    fn before(&self, value: Value) -> Option<Value> {
+        match self.func.block_of(value) == Some(self.block) {
+            true => (self.func.op(value) == Op::Phi).then(|| self.func.incoming(value, self.pred)),
+            false => Some(value),
+        }
+    }
+
+    fn fact(&self, value: Value, depth: u32) -> Fact {
+        let (func, ty) = (self.func, self.func.ty(value));
+        let shallow = |value| transfer::shallow(func, self.cx.world, value, 2, true);
+        let fact = match self.before(value) {
+            Some(value) => {
+                let constraints = self.known.iter().filter(|known| known.0 == value);
+                constraints.fold(shallow(value), |fact, known| known.1.apply(ty, fact, &mut |other| shallow(other)))
+            }
+            None if depth == 0 => Fact::any(ty),
+            None if let Some(holds) = self.repeats_compare(value) => Fact::exactly(ty, holds.into()),
+            None => transfer::evaluate(func, self.cx.world, value, func.flags(value), |arg| self.fact(arg, depth - 1)),
+        };
+        if fact.is_none() { Fact::any(ty) } else { fact }
+    }
+
+    fn repeats_compare(&self, compare: Value) -> Option<bool> {
+        let (asked, a, b) = self.func.as_icmp(compare)?;
+        let (a, b) = (self.before(a)?, self.before(b)?);
+        self.known.iter().find_map(|&(subject, constraint)| match constraint {
+            Constraint::Compare(known, other) if (subject, other) == (a, b) => implied(known, asked),
+            _ => None,
+        })
+    }
+}

@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use minicc_ir::target::{Arch, Os};
+use minicc_ir::target::{Arch, Fpu, Os};
 use minicc_ir::{RelocationModel, Target};
 
 use crate::error::{Error, Result, fail};
@@ -95,8 +95,10 @@ pub fn link(options: &Options, words: &[OsString], output: &Path) -> Result<()> 
     if target.os == Os::Linux && options.frontend.relocation_model == RelocationModel::Static && !chooses_kind {
         command.arg("-no-pie");
     }
-    if target.os == Os::BareMetal && options.action == Action::Run && !has(&["-specs", "--specs", "-nostdlib"]) {
-        command.arg("--specs=rdimon.specs");
+    let scratch = Scratch::new()?;
+    if target.os == Os::BareMetal && options.action == Action::Run && !has(&["-T", "-nostdlib", "-nostartfiles"]) {
+        command.arg(as_argument(&scratch.add("boot.s", include_bytes!("cortex_m_boot.s"))?));
+        command.args(["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0,-z,noexecstack"]);
     }
     command.args(options.verbose.then_some("-v")).args(words).arg("-o").arg(as_argument(output));
     let linked = run_gcc(&mut command, options, "linker");
@@ -123,23 +125,34 @@ pub fn execute(options: &Options, name: &OsStr, build: impl FnOnce(&Path) -> Res
         let file = fs::File::open(&path).map_err(|error| Error::io("read", &path, error))?;
         rustix::io::dup(file).map_err(|error| Error::io("read", &path, error.into()))?
     };
-    let (target, program) = (options.target(), format!("/proc/self/fd/{}", file.as_raw_fd()));
+    let mut command = emulator(options, name, format!("/proc/self/fd/{}", file.as_raw_fd()));
+    echo(&command, options);
+    let error = command.exec();
+    Err(cannot_start(&command, if options.target().os == Os::Linux { "qemu-user" } else { "qemu-system-arm" }, error))
+}
+
+fn emulator(options: &Options, name: &OsStr, program: String) -> Command {
+    let (target, arguments) = (options.target(), &options.program_arguments);
     let mut command;
     if target.is_aarch64() && cfg!(target_arch = "aarch64") {
         command = Command::new(program);
-        command.arg0(name);
-    } else {
-        command = Command::new(if target.is_aarch64() { "qemu-aarch64" } else { "qemu-arm" });
+        command.arg0(name).args(arguments);
+    } else if target.os == Os::Linux {
         let libraries = options.frontend.sysroot.clone().unwrap_or(PathBuf::from("/usr").join(target.gnu_prefix()));
-        match target.os {
-            Os::Linux => command.arg("-L").arg(libraries),
-            // qemu-arm cannot load a program for an M-profile CPU. This one has all of their instructions.
-            Os::BareMetal => command.args(["-cpu", "max"]),
+        command = Command::new(if target.is_aarch64() { "qemu-aarch64" } else { "qemu-arm" });
+        command.arg("-L").arg(libraries).arg("-0").arg(name).arg(program).args(arguments);
+    } else {
+        let board = match (target.arch, target.fpu) {
+            (Arch::ThumbV7m, _) => "mps2-an385",
+            (_, Fpu::None | Fpu::Fpv4SpD16) => "mps2-an386",
+            _ => "mps2-an500",
         };
-        command.arg("-0").arg(name).arg(program);
+        // newlib splits one line into the arguments again, and qemu takes a doubled comma for a comma.
+        let word = |word: &OsStr| format!(",arg=\"{}\"", word.to_string_lossy().replace(',', ",,"));
+        let words: String = std::iter::once(name).chain(arguments.iter().map(OsString::as_os_str)).map(word).collect();
+        command = Command::new("qemu-system-arm");
+        command.args(["-M", board, "-display", "none", "-monitor", "none", "-serial", "none", "-kernel", &program]);
+        command.arg("-semihosting-config").arg(format!("enable=on{words}"));
     }
-    echo(command.args(&options.program_arguments), options);
-    crate::threads::release();
-    let error = command.exec();
-    Err(cannot_start(&command, "qemu-user", error))
+    command
 }

@@ -1,0 +1,47 @@
+//! Runs minicc's tests through its command line. docs/testing.md says how to write one.
+
+mod benchmarks;
+mod bless;
+mod diagnostics;
+mod files;
+mod objects;
+mod target;
+mod tools;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+use tools::{Outcome, Sandbox};
+
+/// The tests found so far. Each gets a temporary folder of its own.
+#[derive(Default)]
+pub struct Suite {
+    trials: Vec<Trial>,
+    /// Expectations are rewritten instead of checked.
+    pub bless: bool,
+    /// Tests that take minutes are included.
+    pub slow: bool,
+}
+
+impl Suite {
+    pub fn add(&mut self, name: impl Into<String>, test: impl FnOnce(&Sandbox) -> Outcome + Send + 'static) {
+        self.trials.push(Trial::test(name, move || test(&Sandbox::new()?)));
+    }
+}
+
+fn main() -> ExitCode {
+    let mut words: Vec<_> = std::env::args().collect();
+    let mut take = |flag: &str| words.extract_if(.., |word| word == flag).count() > 0;
+    let mut suite = Suite { bless: take("--bless"), slow: take("--slow"), ..Suite::default() };
+    let mut arguments = Arguments::from_iter(words);
+    files::add_all(&mut suite);
+    if suite.bless {
+        // Tests of one file would otherwise rewrite it at once.
+        arguments.test_threads = Some(1);
+    } else {
+        benchmarks::add_all(&mut suite);
+    }
+    let conclusion = libtest_mimic::run(&arguments, suite.trials);
+    if conclusion.num_passed == 0 && !arguments.list { ExitCode::FAILURE } else { conclusion.exit_code() }
+}

@@ -176,6 +176,8 @@ impl Manager<'_> {
         self.run_steps(&mut job.func, &mut cx, steps)?;
         if summarises {
             job.findings = Some(summarise::examine(&mut job.func, &mut cx));
+        } else if self.options.level != OptLevel::O0 && self.options.only.is_none() {
+            job.func.compact();
         }
         Ok(cx.report)
     }

@@ -1,10 +1,10 @@
 //! Whether two accesses may touch the same bytes: by their offsets, their objects, `restrict`, and C's type rules.
 
 use cranelift_entity::SecondaryMap;
-use minicc_ir::{Access, Attributes, Function, Op, SymbolKind, Value};
+use minicc_ir::{Access, Attributes, BinOp, Function, Op, SymbolKind, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::address::Address;
+use super::address::{Address, Sum};
 use super::knowledge::World;
 use crate::pattern::Pattern;
 
@@ -19,9 +19,16 @@ pub struct Location {
     pub size: u64,
     pub access: Access,
     pub object: Object,
+    /// The bytes from the base that its indices can reach, if they are small.
+    reach: Option<(i32, i32)>,
 }
 
 impl Location {
+    /// The same bytes, named another way.
+    pub fn renamed(&self, address: Address) -> Self {
+        Self { address, reach: None, ..*self }
+    }
+
     /// The offset of `part` in this location, if it lies wholly inside.
     pub fn offset_of(&self, part: &Self) -> Option<u64> {
         let offset = u64::try_from(part.address.distance_from(&self.address)?).ok()?;
@@ -126,13 +133,22 @@ pub fn may_alias(a: &Location, b: &Location) -> bool {
     if let Some(distance) = a.address.distance_from(&b.address) {
         return distance.unsigned_abs() < if distance >= 0 { b.size } else { a.size };
     }
-    may_ever_alias(a, b)
+    let are_apart = |((a_start, a_end), (b_start, b_end))| a_end <= b_start || b_end <= a_start;
+    !(a.address.base == b.address.base && a.reach.zip(b.reach).is_some_and(are_apart))
+        && a.object.may_be(b.object)
+        && a.access.types_may_alias(b.access)
 }
 
-/// Holds whichever iterations the two addresses come from.
-#[inline]
-pub fn may_ever_alias(a: &Location, b: &Location) -> bool {
-    a.object.may_be(b.object) && a.access.types_may_alias(b.access)
+/// The offsets that an access may cover, when each index is bounded by its type or by a mask.
+fn reach(func: &Function, offset: &Sum, size: u64) -> Option<(i32, i32)> {
+    let start = i32::try_from(offset.constant).ok()?;
+    let end = offset.terms.iter().try_fold(start.checked_add(size.try_into().ok()?)?, |end, term| {
+        let most = func.as_bin_const(term.value, BinOp::And).map_or(func.ty(term.value).mask(), |(_, mask)| mask);
+        let is_unsigned = !term.signed || most < func.ty(term.value).sign_bit();
+        let scale = i32::try_from(term.scale).ok().filter(|&scale| scale > 0 && is_unsigned)?;
+        end.checked_add(scale.checked_mul(most.try_into().ok()?)?)
+    })?;
+    Some((start, end))
 }
 
 pub struct Aliasing<'a> {
@@ -147,7 +163,13 @@ impl<'a> Aliasing<'a> {
 
     pub fn location(&mut self, func: &Function, pointer: Value, size: u64, access: Access) -> Location {
         let address = Address::of(func, self.world.symbols().target.word(), pointer);
-        Location { object: self.object(func, address.base), address, size, access }
+        Location {
+            object: self.object(func, address.base),
+            reach: reach(func, &address.offset, size),
+            address,
+            size,
+            access,
+        }
     }
 
     #[inline]

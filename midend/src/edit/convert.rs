@@ -37,6 +37,6 @@ pub fn insert(builder: &mut Builder<'_>, target: Target, whole: Value, offset: u
 pub fn repeat_byte(builder: &mut Builder<'_>, target: Target, byte: Value, ty: Type) -> Value {
     let Some(bits) = bits_type(target, ty) else { return builder.inst(minicc_ir::Op::Splat, ty, &[byte]) };
     let wide = builder.resize(byte, bits, false);
-    let repeated = builder.bin_const(BinOp::Mul, wide, u64::MAX / 0xff & bits.mask());
+    let repeated = builder.bin_const(BinOp::Mul, wide, bits.mask() / 0xff);
     extract(builder, target, repeated, 0, ty)
 }

@@ -27,7 +27,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             let dies_on_return =
                 matches!(location.object, Object::Local { root, .. } if matches!(func.op(root), Op::Slot(_)));
             let search = Search { func, location, dies_on_return, budget: BUDGET };
-            if (later.note(effect) || dies_on_return) && search.is_dead(&mut memory, block, &effects[index + 1..]) {
+            if (later.note(effect) || dies_on_return) && search.proves_dead(&mut memory, block, &effects[index + 1..]) {
                 remove_and_clean(func, cx.symbols(), inst);
                 changed = true;
             }
@@ -44,7 +44,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn is_dead(mut self, memory: &mut MemoryMap<'_>, home: Block, after: &[(Value, Effect)]) -> bool {
+    fn proves_dead(mut self, memory: &mut MemoryMap<'_>, home: Block, after: &[(Value, Effect)]) -> bool {
         let (mut open, mut next) = (SmallVec::<[Block; 8]>::new(), 0);
         let (mut block, mut outcome) = (home, self.scan(after));
         loop {

@@ -16,7 +16,7 @@ const BATCH: usize = 4;
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let is_block = |&inst: &Value| matches!(func.op(inst), Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) if access.is_plain());
     let operations: Vec<_> = func.all_insts().filter(is_block).collect();
-    operations.into_iter().fold(false, |changed, inst| expand(func, cx, inst).is_some() || changed)
+    operations.into_iter().filter_map(|inst| expand(func, cx, inst)).count() > 0
 }
 
 /// The offsets and types that cover `length` bytes. The last may overlap the one before.

@@ -128,7 +128,31 @@ fn merge_phis(func: &mut Function, block: Block) -> bool {
     let mut phis: smallvec::SmallVec<[Value; 8]> = func.phis(block).collect();
     let count = phis.len();
     phis.retain(|&mut phi| only_incoming(func, phi).map(|value| func.replace(phi, value)).is_none());
-    phis.sort_unstable_by(|&a, &b| func.args(a).cmp(func.args(b)).then(a.cmp(&b)));
-    phis.dedup_by(|&mut phi, &mut kept| (func.args(phi) == func.args(kept)).then(|| func.replace(phi, kept)).is_some());
+    let key = |func: &Function, phi: Value| {
+        let operands = func
+            .args(phi)
+            .iter()
+            .map(|&arg| if func.op(arg) == Op::Phi { !func.block(arg).as_u32() } else { arg.as_u32() });
+        (func.ty(phi), operands.fold(0u32, |hash, id| hash.wrapping_mul(31).wrapping_add(id)))
+    };
+    phis.sort_by_cached_key(|&phi| key(func, phi));
+    phis.dedup_by(|&mut phi, &mut kept| are_congruent(func, phi, kept).then(|| func.replace(phi, kept)).is_some());
     phis.len() != count
+}
+
+/// Whether two phis are equal, supposing that they are wherever they come round again, and so for the phis they merge.
+fn are_congruent(func: &Function, a: Value, b: Value) -> bool {
+    const MOST_PAIRS: usize = 16;
+    let (mut pairs, mut next) = (smallvec::SmallVec::<[(Value, Value); MOST_PAIRS]>::from_slice(&[(a, b)]), 0);
+    while let Some(&(a, b)) = pairs.get(next) {
+        next += 1;
+        if func.op(a) != Op::Phi || func.op(b) != Op::Phi || func.block(a) != func.block(b) || pairs.len() > MOST_PAIRS
+        {
+            return false;
+        }
+        for pair in func.args(a).iter().copied().zip(func.args(b).iter().copied()) {
+            pairs.extend((pair.0 != pair.1 && pairs.len() <= MOST_PAIRS && !pairs.contains(&pair)).then_some(pair));
+        }
+    }
+    true
 }

@@ -203,7 +203,7 @@ impl<'a> LoadFinder<'a> {
                         value != term.value && steps.next().is_some()
                     });
                 }
-                location.address = moved;
+                location = location.renamed(moved);
             }
             pending.push((pred, location));
         }

@@ -19,7 +19,7 @@ use crate::pattern::Pattern;
 
 const MOST_TRIPS: u32 = 32;
 /// The size of the unrolled loop, in instructions.
-const MOST_SIZE: u32 = 128;
+const MOST_SIZE: u32 = 224;
 const MOST_SIZE_FOR_SIZE: u32 = 8;
 /// An unrolled loop may leave the one around it innermost.
 const ROUNDS: usize = 2;

@@ -16,7 +16,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         addresses::sink_to_uses,
         delay_increments,
     ];
-    steps.into_iter().fold(false, |changed, step| step(func, cx) || changed)
+    steps.map(|step| step(func, cx)).contains(&true)
 }
 
 /// Computes a loop variable's next value after the last use of its old one, so that the two can share a register.

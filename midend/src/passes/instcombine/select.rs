@@ -99,8 +99,11 @@ fn splits_at(pred: IntPred, ty: Type, bound: u64, limit: u64) -> bool {
     limit == bound || limit == bound + if pred.is_less() == pred.holds_when_equal() { 1 } else { -1 }
 }
 
-/// A select both as written and with its condition inverted: `x pred y ? a : b`.
-fn readings(cx: &Combiner, inst: Value) -> Option<[(IntPred, Value, Value, Value, Value); 2]> {
+/// `x pred y ? a : b`, as `(pred, x, y, a, b)`.
+type Reading = (IntPred, Value, Value, Value, Value);
+
+/// A select both as written and with its condition inverted.
+fn readings(cx: &Combiner, inst: Value) -> Option<[Reading; 2]> {
     let [condition, a, b] = cx.as_select(inst).filter(|_| cx.ty(inst).is_int())?;
     let (pred, x, y) = cx.as_icmp(condition).filter(|&(pred, x, _)| !pred.is_equality() && cx.ty(x).is_small_int())?;
     Some([(pred, x, y, a, b), (pred.inverse(), x, y, b, a)])

@@ -209,7 +209,8 @@ impl Rewriter<'_, '_> {
                     narrow_view(&mut builder, source, ty, no_wrap_flag(signed))
                 };
             }
-            Op::Load(_) => self.func.build(at, loc).resize(value, ty, signed),
+            // Its other users read it through this extension, which leaves selection no other kind to choose.
+            Op::Load(_) if self.web.wants_both => self.func.build(at, loc).resize(value, ty, signed),
             // Whatever else is free has its top bit clear, or arrived with the extension that is wanted.
             _ => return self.func.build(at, loc).resize(value, ty, signed && !op.is_pure()),
         };

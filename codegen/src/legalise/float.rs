@@ -1,7 +1,9 @@
 //! Floating-point operations that the hardware lacks: by library calls, or on the bits.
 
+use std::sync::Arc;
+
 use minicc_ir::lowered::Routine;
-use minicc_ir::{BinOp, Builder, Cast, FloatOp, FloatPred, Function, IntPred, Type, Value};
+use minicc_ir::{BinOp, Builder, Cast, FloatOp, FloatPred, Function, IntPred, Op, Type, Value};
 
 use super::Machine;
 use super::calls::{Values, call_routine, integer_of_size, reinterpret};
@@ -98,4 +100,22 @@ pub fn expand_select(func: &mut Function, inst: Value) -> Option<Value> {
         let chosen = b.select(condition, if_true, if_false);
         reinterpret(b, chosen, Type::F128)
     })
+}
+
+/// Makes each `float` an `i32`. By now they are only moved about.
+pub fn retype_singles(func: &mut Function) {
+    for leaf in func.leaves().filter(|&leaf| func.ty(leaf) == Type::F32).collect::<Vec<_>>() {
+        let integer = func.leaf(func.op(leaf), Type::I32);
+        func.replace_uses(leaf, integer);
+    }
+    for inst in func.all_insts().collect::<Vec<_>>() {
+        if func.op(inst) == Op::Cast(Cast::Bitcast) {
+            func.replace(inst, func.arg(inst, 0));
+        } else if func.ty(inst) == Type::F32 {
+            func.set_type(inst, Type::I32);
+        }
+    }
+    for output in func.asms.values_mut().flat_map(|asm| &mut Arc::make_mut(asm).outputs) {
+        output.ty = if output.ty == Type::F32 { Type::I32 } else { output.ty };
+    }
 }

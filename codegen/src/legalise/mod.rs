@@ -3,7 +3,7 @@
 //! Afterwards there is:
 //! - no double-word integer (`i64` on Thumb, `i128` on AArch64), nor a `double` that the hardware cannot compute
 //!   with, except between `JoinFloat` or `SplitFloat` and a call, a parameter, a result or an `asm`;
-//! - no float parameter or result that travels in core registers;
+//! - no float parameter or result that travels in core registers, and without a floating-point unit no float at all;
 //! - no `Freeze`, `Assume`, block move, remainder, `TrailingZeros`, multiplication with overflow, or `One` or `Ueq`
 //!   compare;
 //! - below 32 bits, no operation that reads the whole register but compares, right shifts and byte swaps.
@@ -38,6 +38,9 @@ pub fn legalise(func: &mut Function, target: Target, level: OptLevel) {
     if expand_all(func, machine) || func.signature.params.iter().any(|param| machine.is_split(param.ty)) {
         split::split_double_words(func, machine);
         prune::remove_unused_halves(func);
+    }
+    if !target.has_float(Type::F32) {
+        float::retype_singles(func);
     }
 }
 

@@ -93,7 +93,7 @@ impl Splitter<'_> {
         {
             return self.func().constant(ty, high << 32 | low);
         }
-        self.halves.b.inst(Op::Lowered(Lowered::JoinFloat), ty, &pair)
+        self.halves.b.inst(Op::Lowered(Lowered::JoinFloat), in_float_register(self.machine, ty), &pair)
     }
 
     /// The value in one register, as a call or an `asm` wants it.
@@ -347,7 +347,7 @@ impl Splitter<'_> {
                 Some(halves) => {
                     asm.outputs.extend(halves.map(|register| AsmOutput { ty: machine.word, register, ..*output }));
                 }
-                None => asm.outputs.push(output.clone()),
+                None => asm.outputs.push(AsmOutput { ty: in_float_register(machine, output.ty), ..output.clone() }),
             }
         }
         let mut operands = Values::new();
@@ -400,4 +400,13 @@ fn register_pair(machine: Machine, ty: Type, register: &AsmRegister) -> Option<[
         _ => register.clone(),
     };
     Some([register.clone(), high])
+}
+
+/// The type of a value that is in one register, which for a double word can only be a float register.
+fn in_float_register(machine: Machine, ty: Type) -> Type {
+    match ty {
+        Type::I64 if machine.is_thumb() => Type::F64,
+        Type::I128 => Type::F128,
+        _ => ty,
+    }
 }

@@ -14,7 +14,7 @@ use minicc_ir::fault::{self, Fault};
 use minicc_ir::source::SourceMap;
 use minicc_ir::text::{ReadOptions, print_module, read_module};
 use minicc_ir::{Module, Span, Target};
-use minicc_midend::{Failure, PassEvent, Report};
+use minicc_midend::{PassEvent, Report};
 
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
@@ -191,8 +191,8 @@ impl<'o> Unit<'o> {
             parallel: self.is_parallel(module),
             observer: observer.or(inspection.dumps_ir().then_some(&dump)),
         };
-        let report = self.stage("mid end", |_| minicc_midend::optimise(module, costs(module.target()), &settings))?;
-        let report = report.map_err(|Failure { pass, function, message }| Fault { pass, function, message })?;
+        let report =
+            self.stage("mid end", |_| minicc_midend::optimise(module, costs(module.target()), &settings))??;
         self.add_parts(report.times.iter().map(|(&pass, &time)| (pass, time)).collect());
         self.log += &observe::bisection_log(&report.bisected, options.bisect_limit.unwrap_or(0));
         for remark in report.remarks.iter().filter_map(|remark| inspection.show(remark)) {

@@ -11,6 +11,6 @@ mod passes;
 mod pattern;
 mod pipeline;
 
-pub use manager::{Failure, Options, PassEvent, Report, optimise};
+pub use manager::{Options, PassEvent, Report, optimise};
 pub use passes::instcombine::rule_names;
 pub use pipeline::{Pass, passes};

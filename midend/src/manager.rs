@@ -1,10 +1,11 @@
 //! Runs the pass table over a module, with timing, dumping, disabling and verifying for every pass.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::time::{Duration, Instant};
 
 use minicc_ir::costs::Costs;
+use minicc_ir::fault::{self, Fault};
 use minicc_ir::remark::Remark;
 use minicc_ir::verify::verify;
 use minicc_ir::{Function, Global, Module, OptLevel};
@@ -57,15 +58,6 @@ pub struct Report {
     pub bisected: Vec<(&'static str, String)>,
 }
 
-/// An internal error: a pass panicked, or broke an invariant.
-#[derive(Debug)]
-pub struct Failure {
-    pub pass: &'static str,
-    /// Empty for a pass over the whole module.
-    pub function: String,
-    pub message: String,
-}
-
 impl Report {
     fn absorb(&mut self, other: Self) {
         other.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
@@ -75,7 +67,7 @@ impl Report {
     }
 }
 
-pub fn optimise(module: &mut Module, costs: &dyn Costs, options: &Options<'_>) -> Result<Report, Failure> {
+pub fn optimise(module: &mut Module, costs: &dyn Costs, options: &Options<'_>) -> Result<Report, Fault> {
     let mut manager = Manager { knowledge: Knowledge::new(module), module, costs, options, report: Report::default() };
     match options.only {
         None => pipeline::stages(options.level).iter().try_for_each(|&stage| manager.run_stage(stage))?,
@@ -110,7 +102,7 @@ struct Job {
 }
 
 impl Manager<'_> {
-    fn run_stage(&mut self, stage: Stage<'_>) -> Result<(), Failure> {
+    fn run_stage(&mut self, stage: Stage<'_>) -> Result<(), Fault> {
         match stage {
             Stage::Whole(pass) => self.run_on_module(pass),
             Stage::Each(steps) => {
@@ -123,7 +115,7 @@ impl Manager<'_> {
         }
     }
 
-    fn run_on_module(&mut self, pass: &'static Pass) -> Result<(), Failure> {
+    fn run_on_module(&mut self, pass: &'static Pass) -> Result<(), Fault> {
         let Work::Module(run) = pass.work else { panic!("{} works on functions", pass.name) };
         if !self.options.admits(pass, "", 0, &mut self.report) {
             return Ok(());
@@ -137,7 +129,7 @@ impl Manager<'_> {
     }
 
     /// The functions of a batch do not see each other's bodies, so their order does not matter.
-    fn run_batch(&mut self, batch: Vec<Global>, steps: &[Step], summarises: bool) -> Result<(), Failure> {
+    fn run_batch(&mut self, batch: Vec<Global>, steps: &[Step], summarises: bool) -> Result<(), Fault> {
         let take = |global| Some(Job { global, func: self.module.bodies[global].take()?, findings: None });
         let mut jobs: Vec<_> = batch.into_iter().filter_map(take).collect();
         let is_large = jobs.len() > 1 && jobs.iter().map(|job| job.func.value_count()).sum::<usize>() > PARALLEL_VALUES;
@@ -161,7 +153,7 @@ impl Manager<'_> {
         Ok(())
     }
 
-    fn run_job(&self, job: &mut Job, steps: &[Step], summarises: bool) -> Result<Report, Failure> {
+    fn run_job(&self, job: &mut Job, steps: &[Step], summarises: bool) -> Result<Report, Fault> {
         let mut cx = Context {
             world: World { module: self.module, knowledge: &self.knowledge, current: job.global },
             costs: self.costs,
@@ -182,7 +174,7 @@ impl Manager<'_> {
         Ok(cx.report)
     }
 
-    fn run_steps(&self, func: &mut Function, cx: &mut Context<'_>, steps: &[Step]) -> Result<bool, Failure> {
+    fn run_steps(&self, func: &mut Function, cx: &mut Context<'_>, steps: &[Step]) -> Result<bool, Fault> {
         let mut changed = false;
         for step in steps {
             changed |= match *step {
@@ -196,7 +188,7 @@ impl Manager<'_> {
         Ok(changed)
     }
 
-    fn run_pass(&self, func: &mut Function, cx: &mut Context<'_>, pass: &'static Pass) -> Result<bool, Failure> {
+    fn run_pass(&self, func: &mut Function, cx: &mut Context<'_>, pass: &'static Pass) -> Result<bool, Fault> {
         let Work::Function(run) = pass.work else { panic!("{} works on modules", pass.name) };
         let (module, global) = (&*self.module, cx.world.current);
         let name = &module.symbols[global].name;
@@ -230,20 +222,17 @@ impl Options<'_> {
         pass: &'static Pass,
         function: &str,
         run: impl FnOnce() -> bool,
-    ) -> Result<(bool, Duration), Failure> {
+    ) -> Result<(bool, Duration), Fault> {
         let start = self.time.then(Instant::now);
-        let changed = catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Failure { pass: pass.name, function: function.into(), message: text.unwrap_or("it panicked").into() }
-        })?;
+        let changed = fault::catch(pass.name, function, run)?;
         Ok((changed, start.map_or(Duration::ZERO, |start| start.elapsed())))
     }
 
-    fn inspect(&self, event: PassEvent<'_>) -> Result<(), Failure> {
+    fn inspect(&self, event: PassEvent<'_>) -> Result<(), Fault> {
         if self.verify {
             verify(event.function, event.module.target()).map_err(|invalid| {
                 let function = event.module.symbols[event.global].name.clone();
-                Failure { pass: event.pass, function, message: format!("invalid IR: {invalid}") }
+                Fault { pass: event.pass, function, message: format!("invalid IR: {invalid}") }
             })?;
         }
         self.observer.inspect(|observe| observe(event));

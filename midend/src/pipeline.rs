@@ -51,12 +51,16 @@ passes! {
     ARGUMENTS "arguments" Module(interprocedural::run) "Propagates arguments into static functions, and drops unused ones";
     GLOBALS "globals" Module(globals::analyse) "Finds what static variables hold, and whether pointers reach them";
     SWITCH_TABLE "switch-table" Module(switch_table::run) "Turns a switch that picks constants into a table";
+    CRC_TABLE "crc-table" Module(crc_table::run) "Turns a bit-at-a-time CRC loop into a table";
     PROPAGATE "propagate" Function(propagate::run) "Propagates constants, known bits and ranges";
     JUMP_THREADING "jump-threading" Function(jump_threading::run) "Skips tests whose outcome a path has settled";
     DCE "dce" Function(dce::run) "Removes unused instructions and unused bits";
     ROTATE "loop-rotate" Function(rotate::run) "Moves a loop's test to its end";
     LICM "licm" Function(licm::run) "Hoists invariants, and keeps memory in registers across loops";
-    UNROLL "unroll" Function(unroll::run) "Unrolls loops with few iterations completely";
+    UNSWITCH "unswitch" Function(unswitch::run) "Gives each outcome of an invariant test its own loop";
+    LOOP_IDIOMS "loop-idioms" Function(loop_idioms::run) "Makes fill and copy loops memset and memcpy, and removes idle loops";
+    PARTIAL_UNROLL "partial-unroll" Function(unroll::partial::run) "Unrolls small counted loops two or four times";
+    UNROLL "unroll" Function(unroll::full::run) "Unrolls loops with few iterations completely";
     LOAD_PRE "load-pre" Function(loads::run) "Removes loads that are redundant on most paths or round a loop";
     DEAD_STORES "dead-stores" Function(dead_stores::run) "Removes stores that are never read";
     EXPAND_MEMORY "expand-memory" Function(expand_memory::run) "Makes small fixed-size mem* calls loads and stores";
@@ -113,6 +117,7 @@ static OPTIMISED: &[Stage] = &[
     Whole(&GLOBAL_DCE),
     Whole(&ARGUMENTS),
     Whole(&SWITCH_TABLE),
+    Whole(&CRC_TABLE),
     Whole(&GLOBALS),
     Each(&[
         Then(&[Run(&BUILTINS)], TIDY),
@@ -120,7 +125,9 @@ static OPTIMISED: &[Stage] = &[
         Run(&PROPAGATE),
         Run(&LICM),
         Run(&UNROLL),
+        Run(&UNSWITCH),
         All(CANONICALISE),
+        Run(&LOOP_IDIOMS),
         Run(&EXPAND_MEMORY),
         Run(&MERGE_MEMORY),
         Then(&[Run(&LOAD_PRE)], &[Run(&GVN)]),
@@ -128,6 +135,7 @@ static OPTIMISED: &[Stage] = &[
         Run(&DEAD_STORES),
         Run(&DCE),
         Run(&INSTCOMBINE),
+        Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE)]),
         // From here on the form is the target's, and InstCombine would undo it.
         Run(&STRENGTH_REDUCE),
         Run(&REASSOCIATE),

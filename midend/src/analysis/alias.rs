@@ -120,6 +120,11 @@ impl Effect {
         }
     }
 
+    /// The one place that it touches.
+    pub fn scalar_location(&self) -> Option<&Location> {
+        if let Self::Read(location) | Self::Write(location) = self { Some(location) } else { None }
+    }
+
     /// Whether the program might stop, or leave the function, here.
     pub fn may_not_return(&self) -> bool {
         matches!(self, Self::WriteAll | Self::Barrier)
@@ -134,9 +139,12 @@ pub fn may_alias(a: &Location, b: &Location) -> bool {
         return distance.unsigned_abs() < if distance >= 0 { b.size } else { a.size };
     }
     let are_apart = |((a_start, a_end), (b_start, b_end))| a_end <= b_start || b_end <= a_start;
-    !(a.address.base == b.address.base && a.reach.zip(b.reach).is_some_and(are_apart))
-        && a.object.may_be(b.object)
-        && a.access.types_may_alias(b.access)
+    !(a.address.base == b.address.base && a.reach.zip(b.reach).is_some_and(are_apart)) && may_ever_alias(a, b)
+}
+
+/// Holds whichever iterations the two addresses come from.
+pub fn may_ever_alias(a: &Location, b: &Location) -> bool {
+    a.object.may_be(b.object) && a.access.types_may_alias(b.access)
 }
 
 /// The offsets that an access may cover, when each index is bounded by its type or by a mask.

@@ -31,6 +31,14 @@ pub struct Recurrence {
 }
 
 impl Recurrence {
+    /// The recurrence that starts where this one is on the last of some trips.
+    pub fn at_last(&self, trips: &Sum) -> Self {
+        let mut last = self.clone();
+        last.start.add_scaled(trips, self.stride);
+        last.start.constant = last.start.constant.wrapping_sub(self.stride);
+        last
+    }
+
     /// The value on the first iteration. `ty` is the integer type, or for a pointer the word.
     pub fn build_start(&self, builder: &mut Builder<'_>, ty: Type) -> Value {
         match self.base {
@@ -201,6 +209,13 @@ impl Counter {
 }
 
 impl CountedExit {
+    /// No more trips than this are made.
+    pub fn most_trips(&self, func: &Function, ranges: &Ranges) -> u64 {
+        let fact = ranges.of(func, self.tested);
+        let span = (fact.umax - fact.umin).min(fact.smax.abs_diff(fact.smin));
+        (span / self.recurrence.stride.unsigned_abs()).saturating_add(1)
+    }
+
     /// Roughly how many instructions it takes to count the trips.
     pub fn setup_cost(&self, func: &Function) -> usize {
         let variables = self.recurrence.start.terms.len() + usize::from(self.recurrence.base.is_some());

@@ -4,6 +4,7 @@ pub mod clone;
 pub mod convert;
 pub mod loops;
 pub mod ssa;
+pub mod table;
 
 use minicc_ir::{Block, Function, Op, Symbols, Value};
 use smallvec::{SmallVec, smallvec};

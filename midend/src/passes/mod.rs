@@ -2,6 +2,7 @@
 
 pub mod builtins;
 pub mod codegen_prepare;
+pub mod crc_table;
 pub mod dce;
 pub mod dead_stores;
 pub mod expand_memory;
@@ -14,6 +15,7 @@ pub mod interprocedural;
 pub mod jump_threading;
 pub mod licm;
 pub mod loads;
+pub mod loop_idioms;
 pub mod merge_memory;
 pub mod propagate;
 pub mod reassociate;
@@ -26,3 +28,4 @@ pub mod summarise;
 pub mod switch_table;
 pub mod type_promotion;
 pub mod unroll;
+pub mod unswitch;

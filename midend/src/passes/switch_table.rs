@@ -1,34 +1,28 @@
 //! Turns a dense switch whose arms only pick integer constants into a range check and a table for each result.
 
-use minicc_ir::{
-    Access, BinOp, Block, Data, Flags, Function, IntPred, Linkage, Module, Op, Position, Symbol, SymbolKind, Symbols,
-    Type, Value,
-};
+use minicc_ir::{BinOp, Block, Function, IntPred, Module, Op, Position, Symbols, Value};
 
 use crate::analysis::knowledge::Knowledge;
+use crate::edit::table::build_lookup;
 use crate::pattern::Pattern;
 
 const FEWEST_CASES: usize = 4;
 const MOST_ENTRIES_PER_CASE: u64 = 8;
 
 pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
-    let before = module.symbols.table.len();
-    for (global, body) in module.bodies.iter_mut() {
-        let Some(func) = body else { continue };
-        let count = module.symbols.table.len();
+    let mut changed = false;
+    for func in module.bodies.values_mut().flatten() {
+        let before = func.cfg_version();
         for block in
             func.blocks().filter(|&block| matches!(func.op(func.terminator(block)), Op::Switch(_))).collect::<Vec<_>>()
         {
             if let Some(tables) = Tables::of(func, block) {
-                let name = module.symbols[global].name.clone();
-                tables.install(func, &mut module.symbols, block, &name);
+                tables.install(func, &mut module.symbols, block);
             }
         }
-        if module.symbols.table.len() != count {
-            func.remove_unreachable_blocks();
-        }
+        changed |= func.cfg_version() != before && (func.remove_unreachable_blocks(), true).1;
     }
-    module.symbols.table.len() != before
+    changed
 }
 
 struct Tables {
@@ -59,8 +53,8 @@ impl Tables {
         Some(Self { join, first, rows: (first..=last).map(row).collect::<Option<_>>()? })
     }
 
-    fn install(self, func: &mut Function, symbols: &mut Symbols, block: Block, function: &str) {
-        let (switch, default, word) = (func.terminator(block), func.succs(block)[0], symbols.target.word());
+    fn install(self, func: &mut Function, symbols: &mut Symbols, block: Block) {
+        let (switch, default) = (func.terminator(block), func.succs(block)[0]);
         let (on, loc, default_args) = (func.arg(switch, 0), func.loc(switch), func.edge_args(block, default));
         let types: Vec<_> = func.phis(self.join).map(|phi| func.ty(phi)).collect();
         func.remove_terminator(block);
@@ -71,29 +65,11 @@ impl Tables {
         builder.cond_br(is_listed, lookup, default, None);
         builder.func.push_phi_args(default, &default_args);
         builder.at = Position::End(lookup);
-        let index = builder.resize(offset, word, false);
-        let mut results = Vec::new();
-        for (column, ty) in types.into_iter().enumerate() {
-            let values = || self.rows.iter().map(|row| row[column]);
-            let fits = |narrow: Type, signed| {
-                values().all(|bits| crate::analysis::fact::Fact::exactly(ty, bits).fits(narrow, signed))
-            };
-            let widths =
-                [Type::I8, Type::I16, Type::I32].into_iter().flat_map(|narrow| [(narrow, false), (narrow, true)]);
-            let (element, signed) =
-                widths.into_iter().find(|&(narrow, signed)| fits(narrow, signed)).unwrap_or((Type::I64, false));
-            let size = symbols.target.size_of(element);
-            let bytes: Vec<u8> = values().flat_map(|bits| bits.to_le_bytes().into_iter().take(size as usize)).collect();
-            let data = Data { size: bytes.len() as u64, bytes, constant: true, ..Data::default() };
-            let symbol =
-                Symbol::new(format!("switch.table.{function}.{}", symbols.table.len()), SymbolKind::Data(data));
-            let table = symbols.table.push(Symbol { linkage: Linkage::Private, defined: true, align: size, ..symbol });
-            let (base, scaled) =
-                (builder.func.global_address(table), builder.bin_const(BinOp::Shl, index, size.ilog2().into()));
-            let address = builder.ptr_add(base, scaled, Flags::INBOUNDS);
-            let loaded = builder.load(element, address, Access::aligned(size));
-            results.push(builder.resize(loaded, ty, signed));
-        }
+        let column = |(column, ty): (usize, _)| {
+            let entries: Vec<_> = self.rows.iter().map(|row: &Vec<u64>| row[column]).collect();
+            build_lookup(&mut builder, symbols, "switch.table", &entries, offset, ty)
+        };
+        let results: Vec<_> = types.into_iter().enumerate().map(column).collect();
         builder.br(self.join);
         func.push_phi_args(self.join, &results);
     }

@@ -51,7 +51,7 @@ fn join_constants(cx: &mut Combiner, inst: Value) -> Option<Value> {
 pub(super) fn into_constant_select(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let (op, ty) = (cx.op(inst), cx.ty(inst));
     let at = cx.args(inst).iter().position(|&arg| cx.as_const(arg).is_none())?;
-    let [condition, a, b] = cx.as_select(cx.arg(inst, at))?;
+    let [condition, a, b] = cx.as_select(cx.arg(inst, at)).filter(|&[_, a, _]| cx.ty(a) != Type::I1)?;
     if !cx.has_one_use(cx.arg(inst, at)) && ty != Type::I1 {
         return None;
     }

@@ -170,7 +170,7 @@ impl Combiner<'_, '_> {
         let first_new = self.value_count();
         let Some(new) = self.fold_constant(inst).or_else(|| self.apply_rules(inst)) else { return };
         self.changed = true;
-        assert!(self.fuel > 0 || !self.cx.counts_rules, "the rules do not terminate");
+
         self.fuel = self.fuel.saturating_sub(1);
         if self.block_of(inst).is_some() {
             self.enqueue_users(inst);
@@ -211,6 +211,7 @@ impl Combiner<'_, '_> {
         for rule in tables.into_iter().flatten() {
             if let Some(new) = (rule.apply)(self, inst) {
                 if self.cx.counts_rules {
+                    assert!(self.fuel > 1, "the rule {} is being undone", rule.name);
                     *self.cx.report.rules_fired.entry(rule.name).or_default() += 1;
                 }
                 return Some(new);

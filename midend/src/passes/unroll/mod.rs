@@ -1,0 +1,5 @@
+//! Unrolling innermost loops: completely when they are short, and by a small factor when their count is known on
+//! entry.
+
+pub mod full;
+pub mod partial;

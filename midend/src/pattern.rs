@@ -134,6 +134,13 @@ pub trait Pattern {
         Some((pred, x, self.function().as_const(bound)?))
     }
 
+    /// The value whose range or bits a compare with a constant tests.
+    fn tested_value(&self, compare: Value) -> Option<Value> {
+        let (_, x, _) = self.as_icmp_const(compare)?;
+        let x = self.as_bin_const(x, BinOp::Add).map_or(x, |(x, _)| x);
+        Some(self.as_bin_const(x, BinOp::And).map_or(x, |(x, _)| x))
+    }
+
     #[inline]
     fn as_select(&self, value: Value) -> Option<[Value; 3]> {
         matches!(self.function().op(value), Op::Select).then(|| self.function().args_array(value))

@@ -1,6 +1,6 @@
 //! Replaces a branch round a few cheap instructions by selects, and a chain of two tests by one.
 
-use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Value};
+use minicc_ir::{Block, Function, IntPred, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::safety::{can_load_before, can_speculate};
@@ -148,12 +148,7 @@ fn choose(
 
 /// Whether InstCombine stands a chance of making the two tests one.
 fn tests_same_value(func: &Function, first: Value, second: Value) -> bool {
-    let subject = |test| {
-        let (_, x, _) = func.as_icmp_const(test)?;
-        let x = func.as_bin_const(x, BinOp::Add).map_or(x, |(x, _)| x);
-        Some(func.as_bin_const(x, BinOp::And).map_or(x, |(x, _)| x))
-    };
-    subject(first).is_some_and(|x| subject(second) == Some(x))
+    func.tested_value(first).is_some_and(|x| func.tested_value(second) == Some(x))
 }
 
 /// `if (a) goto shared; if (b) goto shared;`  →  `if (a || b) goto shared;`, where `pays(a, b)`

@@ -5,7 +5,7 @@ use minicc_ir::{Cast, Flags, Op, Type, Value};
 
 use super::byte_order::{byte_swap, rotate};
 use super::demanded::undemanded_operand;
-use super::logic::{invert_compare, merge_compares};
+use super::logic::{invert_compare, join_extracted_bits, merge_compares};
 use super::{Combiner, Rules, both_ways, rules};
 use crate::pattern::Pattern;
 
@@ -14,6 +14,7 @@ pub const BITWISE: Rules = rules![
     absorb,
     invert_compare,
     merge_compares,
+    join_extracted_bits,
     undemanded_operand,
     not_of_arithmetic,
     de_morgan,

@@ -36,6 +36,26 @@ pub(super) fn invert_compare(cx: &mut Combiner, inst: Value) -> Option<Value> {
 }
 
 impl Combiner<'_, '_> {
+    /// Whether `value` is the extension of some test, or is one bit of `subject` shifted down, which is the form that
+    /// an extended test of that bit takes.
+    pub(super) fn is_extended_test(&self, value: Value, signed: bool, subject: Option<Value>) -> bool {
+        let ext = self.as_extended(value).filter(|ext| ext.acts_as(signed));
+        let bit = ext.map_or(value, |ext| ext.source);
+        let is_bit_of_subject = || self.bit_source(bit, signed).is_some_and(|source| subject == Some(source));
+        self.has_one_use(value) && (self.ty(bit) == Type::I1 || is_bit_of_subject())
+    }
+
+    /// The `x` of `x >> n & 1` or of its inverse; if `signed`, of `x >>s (width - 1)`.
+    fn bit_source(&self, bit: Value, signed: bool) -> Option<Value> {
+        let strip =
+            |value, op, operand| self.as_bin_const(value, op).filter(|found| found.1 == operand).map(|found| found.0);
+        let bit = strip(bit, Xor, 1).filter(|_| !signed).unwrap_or(bit);
+        strip(bit, if signed { AShr } else { LShr }, u64::from(self.ty(bit).bits() - 1)).or_else(|| {
+            let shifted = strip(bit, And, 1).filter(|_| !signed)?;
+            Some(self.as_bin_const(shifted, LShr).map_or(shifted, |(x, _)| x))
+        })
+    }
+
     pub(super) fn logic(&mut self, Logic { is_and, first, second, short_circuits }: Logic) -> Value {
         let decided = self.boolean(!is_and);
         match (short_circuits, is_and) {
@@ -44,6 +64,21 @@ impl Combiner<'_, '_> {
             (true, false) => self.select(first, decided, second),
         }
     }
+}
+
+/// `(x & 1) | (x >> 3 & 1)`  →  `zext((x & 1) != 0 | (x & 8) != 0)`, for `merge_compares` to finish
+pub(super) fn join_extracted_bits(cx: &mut Combiner, inst: Value) -> Option<Value> {
+    let (op, a, b) = cx.as_any_bin(inst).filter(|&(op, ..)| op != Xor && cx.ty(inst) != Type::I1)?;
+    let subject = |bit| match cx.as_extended(bit) {
+        Some(ext) if cx.ty(ext.source) == Type::I1 => cx.tested_value(ext.source),
+        ext => cx.bit_source(ext.map_or(bit, |ext| ext.source), false),
+    };
+    let shared = subject(a).filter(|&x| subject(b) == Some(x));
+    (shared.is_some() && cx.is_extended_test(a, false, shared) && cx.is_extended_test(b, false, shared)).then(|| {
+        let ([a, b], ty) = ([a, b].map(|bit| cx.icmp_const(Ne, bit, 0)), cx.ty(inst));
+        let joined = cx.bin(op, a, b);
+        cx.resize(joined, ty, false)
+    })
 }
 
 /// `a ? b : false`  →  `a & b`, when `b` is never poison; likewise `a ? true : b`

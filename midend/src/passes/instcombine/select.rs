@@ -71,14 +71,14 @@ fn select_as_extension(cx: &mut Combiner, inst: Value) -> Option<Value> {
         return None;
     }
     [false, true].into_iter().find_map(|signed| {
-        let is_bit = |arm| match cx.as_extended(arm) {
-            Some(ext) => ext.signed == signed && cx.ty(ext.source) == Type::I1 && cx.has_one_use(arm),
-            None => cx.is_const(arm, 0) || cx.is_const(arm, if signed { u64::MAX } else { 1 }),
+        let subject = cx.tested_value(condition);
+        let is_bit = |arm| {
+            cx.is_const(arm, 0)
+                || cx.is_const(arm, if signed { u64::MAX } else { 1 })
+                || cx.is_extended_test(arm, signed, subject)
         };
         (is_bit(a) && is_bit(b)).then(|| {
-            let [a, b] = [a, b].map(|arm| {
-                cx.as_extended(arm).map(|ext| ext.source).unwrap_or_else(|| cx.resize(arm, Type::I1, false))
-            });
+            let [a, b] = [a, b].map(|arm| cx.icmp_const(Ne, arm, 0));
             let bit = cx.select(condition, a, b);
             cx.resize(bit, ty, signed)
         })

@@ -12,8 +12,9 @@ use super::forms::{Forms, Supply};
 
 /// How many edges the search for one web's cut may look at.
 const BUDGET: usize = 200_000;
-/// Of equal places the earliest is best, since it leaves one value alive and not two.
-const EARLY_DISCOUNT: f32 = 0.01;
+/// Of equal places the latest is best: it keeps the extension off the chain that a loop carries, and leaves the code
+/// as it was if nothing is gained.
+const EARLY_PENALTY: f32 = 1.01;
 const SOURCE: usize = 0;
 const SINK: usize = 1;
 
@@ -57,7 +58,7 @@ impl Cut {
             if func.op(usage.user) != Op::Phi {
                 from = *this.blocks.entry((value, func.block(usage.user))).or_insert_with(|| {
                     let block_node = this.network.add_node();
-                    this.network.add_edge(node + 1, block_node, forms.frequency(func, usage) * (1.0 + EARLY_DISCOUNT));
+                    this.network.add_edge(node + 1, block_node, forms.frequency(func, usage) * EARLY_PENALTY.powi(2));
                     block_node
                 });
             }
@@ -80,7 +81,7 @@ impl Cut {
         let often =
             forms.cfg.frequencies(func, forms.world.symbols()).block(func.block_of(value).unwrap_or(func.entry()));
         let weight = if let Supply::Garbage(weight) = supply { weight } else { 1.0 };
-        self.network.add_edge(node, node + 1, weight * often * (1.0 - EARLY_DISCOUNT));
+        self.network.add_edge(node, node + 1, weight * often * EARLY_PENALTY);
         match supply {
             Supply::Free => {}
             Supply::Garbage(_) => self.network.add_edge(SOURCE, node, f32::INFINITY),

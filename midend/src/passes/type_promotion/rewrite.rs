@@ -242,13 +242,17 @@ impl Rewriter<'_, '_> {
     fn retire(&mut self, replacements: &[(Value, Value)]) {
         let (func, symbols) = (&mut *self.func, self.cx.symbols());
         let mut released = Vec::new();
+        // The other kind of extension comes next, and is free for a value that is never negative.
+        let is_both = |&(old, _): &(Value, Value)| self.web.wants_both && self.forms.is_non_negative(func, old);
+        let has_both: Vec<_> = self.promoted.iter().map(is_both).collect();
         for &(old, new) in replacements {
             released.extend(func.args(old));
             func.replace(old, new);
         }
-        for &(old, wide) in &self.promoted {
+        for (&(old, wide), has_both) in self.promoted.iter().zip(has_both) {
+            let flags = no_wrap_flag(self.web.signed) | no_wrap_flag(self.web.signed != has_both);
             let (at, loc) = (func.after(wide), func.loc(old));
-            let view = narrow_view(&mut func.build(at, loc), wide, self.forms.narrow, no_wrap_flag(self.web.signed));
+            let view = narrow_view(&mut func.build(at, loc), wide, self.forms.narrow, flags);
             func.name(view, func.variable(old));
             func.replace_uses(old, view);
             if let Op::Load(_) = func.op(old) {

@@ -13,4 +13,5 @@ mod pipeline;
 
 pub use manager::{Options, PassEvent, Report, optimise};
 pub use passes::instcombine::rule_names;
+pub use passes::type_promotion::reasons::{Cause, Reason, explain_extensions};
 pub use pipeline::{Pass, passes};

@@ -155,7 +155,7 @@ impl<'a> Forms<'a> {
         }
     }
 
-    fn arrives_extended(&self, func: &Function, value: Value, signed: bool) -> bool {
+    pub fn arrives_extended(&self, func: &Function, value: Value, signed: bool) -> bool {
         let described = match func.op(value) {
             Op::Param(index) => func.signature.params.get(index as usize),
             Op::Call(id) => func.calls[id].signature.results.first(),

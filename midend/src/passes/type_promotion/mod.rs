@@ -18,6 +18,7 @@
 
 mod cut;
 mod forms;
+pub mod reasons;
 mod rewrite;
 
 use cranelift_entity::SecondaryMap;

@@ -101,6 +101,11 @@ impl Parser {
         if options.frame_pointer == FramePointer::NonLeaf && self.leaf_frame_pointer.unwrap_or(!target.is_aarch64()) {
             options.frame_pointer = FramePointer::All;
         }
+        // This pass makes calls of memset and memcpy, which may be the very functions being compiled.
+        let c = &options.frontend;
+        if c.freestanding || !c.builtins || c.disabled_builtins.iter().any(|name| name.starts_with("mem")) {
+            options.disabled_passes.push("loop-idioms".into());
+        }
         if is_run && (options.action != Action::Link || options.output.is_some()) {
             fail!("'minicc run' keeps no output, so it takes none of -o, -c, -S and -E");
         }

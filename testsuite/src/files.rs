@@ -81,15 +81,12 @@ impl TestFile {
                 _ => suite.add(name, move |sandbox| file.check_output(sandbox, &file.directives[index], bless)),
             }
         }
-        // Each transformation that an IR test shows is also checked in the interpreter.
-        let passes = self.words("RUN").filter(|word| word.starts_with("--passes=") || word.starts_with("-O"));
-        if self.path.extension() == Some("ll".as_ref()) && passes.count() > 0 && built("proof").exists() && !suite.bless
-        {
+        // Each transformation that a test of the mid end shows is also checked in the interpreter.
+        if name.starts_with("midend/") && self.words("RUN").next().is_some() && !suite.bless {
             suite.add(format!("{name}:proof"), move |sandbox| {
+                let proof = sandbox.run(built("proof")).within(self.folder()).arg("file").arg(&self.path);
                 let mut runs = self.directives.iter().filter(|directive| directive.name == "RUN");
-                runs.try_for_each(|run| {
-                    sandbox.run(built("proof")).arg("file").arg(&self.path).args(expand(&run.words)).succeed()
-                })
+                runs.try_for_each(|run| proof.clone().args(expand(&run.words)).succeed())
             });
         }
     }

@@ -5,6 +5,7 @@ mod bless;
 mod diagnostics;
 mod files;
 mod objects;
+mod random;
 mod target;
 mod tools;
 
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         arguments.test_threads = Some(1);
     } else {
         benchmarks::add_all(&mut suite);
+        random::add_all(&mut suite);
     }
     let conclusion = libtest_mimic::run(&arguments, suite.trials);
     if conclusion.num_passed == 0 && !arguments.list { ExitCode::FAILURE } else { conclusion.exit_code() }

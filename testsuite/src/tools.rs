@@ -164,16 +164,13 @@ impl Run {
 
     pub fn exits_with(&self, status: i32) -> Outcome<Finished> {
         let finished = self.finish()?;
-        let tail = |text: &str| {
-            text.lines().rev().take(20).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n")
-        };
-        let head = |text: &str| text.lines().take(150).collect::<Vec<_>>().join("\n");
+        let head = |text: &str| text.lines().take(80).collect::<Vec<_>>().join("\n");
         ensure!(
             finished.status == status,
             "exit status {} instead of {status}: {}\n{}\n{}",
             finished.status,
             self.words.join(" ".as_ref()).display(),
-            tail(&finished.stdout),
+            head(&finished.stdout),
             head(&finished.stderr),
         );
         Ok(finished)

@@ -1,1 +1,0 @@
-//! Runs IR directly, modelling poison.

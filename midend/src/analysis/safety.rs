@@ -1,7 +1,7 @@
 //! What may run where the program would not have run it.
 
 use minicc_ir::verify::allowed_flags;
-use minicc_ir::{BinOp, Cast, Flags, Function, Linkage, Op, Value};
+use minicc_ir::{Access, BinOp, Cast, Flags, Function, Linkage, Op, Target, Value};
 
 use super::address::Address;
 use super::knowledge::World;
@@ -24,8 +24,24 @@ pub fn can_speculate(func: &Function, inst: Value) -> bool {
     }
 }
 
-/// Whether `size` bytes at `pointer` lie inside an object whatever the program has tested.
-pub fn is_dereferenceable(func: &Function, world: World<'_>, pointer: Value, size: u64) -> bool {
+/// A read that is to be made early. It must be inside an object, and as aligned as it claims.
+#[derive(Clone, Copy)]
+pub struct Read {
+    pub pointer: Value,
+    pub size: u64,
+    pub align: u64,
+}
+
+impl Read {
+    /// What a load, or a load in the place of a store, reads.
+    pub fn of(func: &Function, target: Target, access: Value) -> Self {
+        let ty = func.args(access).get(1).map_or(func.ty(access), |&stored| func.ty(stored));
+        Self { pointer: func.arg(access, 0), size: target.size_of(ty), align: func.op(access).access().map_or(1, Access::align) }
+    }
+}
+
+/// Whether a read is safe whatever the program has tested.
+pub fn is_dereferenceable(func: &Function, world: World<'_>, read @ Read { pointer, size, align }: Read) -> bool {
     let (symbols, word) = (world.symbols(), world.symbols().target.word());
     let mut steps = 0;
     // Flags may have been earned under a test, so only what holds without them counts.
@@ -35,33 +51,34 @@ pub fn is_dereferenceable(func: &Function, world: World<'_>, pointer: Value, siz
             && (func.ty(value) == word || func.as_ptr_add(value).is_some())
             && !func.flags(value).intersects(Flags::NNEG | Flags::DISJOINT)
     });
-    let object_size = match func.op(address.base) {
-        Op::Slot(slot) => func.slots[slot].size,
+    let (object_size, object_align) = match func.op(address.base) {
+        Op::Slot(slot) => (func.slots[slot].size, func.slots[slot].align),
         Op::Global(global) if symbols[global].linkage != Linkage::Weak => {
-            symbols[global].data().map_or(0, |data| data.size)
+            (symbols[global].data().map_or(0, |data| data.size), symbols[global].align)
         }
-        Op::Param(index) => func.signature.params[index as usize].dereferenceable.into(),
+        Op::Param(index) => (func.signature.params[index as usize].dereferenceable.into(), 1),
         Op::Select if address.offset.terms.is_empty() && address.offset.constant == 0 => {
-            let arms = &func.args(address.base)[1..];
-            return arms.iter().all(|&arm| func.op(arm) != Op::Select && is_dereferenceable(func, world, arm, size));
+            let is_safe = |&pointer: &Value| func.op(pointer) != Op::Select && is_dereferenceable(func, world, Read { pointer, ..read });
+            return func.args(address.base)[1..].iter().all(is_safe);
         }
         _ => return false,
     };
+    let steps = address.offset.terms.iter().fold(object_align | address.offset.constant as u64, |all, term| all | term.scale as u64);
     let (mut least, mut greatest) = (i128::from(address.offset.constant), i128::from(address.offset.constant));
     for term in &address.offset.terms {
         let (min, max) = transfer::shallow(func, world, term.value, DEPTH, false).bounds(term.signed);
         let [a, b] = [min, max].map(|bound| bound.saturating_mul(term.scale.into()));
         (least, greatest) = (least.saturating_add(a.min(b)), greatest.saturating_add(a.max(b)));
     }
-    least >= 0 && greatest.saturating_add(size.into()) <= object_size.into()
+    steps % align == 0 && least >= 0 && greatest.saturating_add(size.into()) <= object_size.into()
 }
 
-/// Whether `size` bytes at `pointer` can be read just before `before` without trapping.
-pub fn can_load_before(func: &Function, world: World<'_>, pointer: Value, size: u64, before: Value) -> bool {
-    is_dereferenceable(func, world, pointer, size) || was_accessed(func, world, pointer, size, before)
+/// Whether a read can be made just before `before` without trapping.
+pub fn can_load_before(func: &Function, world: World<'_>, read: Read, before: Value) -> bool {
+    is_dereferenceable(func, world, read) || was_accessed(func, world, read, before)
 }
 
-fn was_accessed(func: &Function, world: World<'_>, pointer: Value, size: u64, before: Value) -> bool {
+fn was_accessed(func: &Function, world: World<'_>, Read { pointer, size, align }: Read, before: Value) -> bool {
     let step_back = |&inst: &Value| {
         func.prev_inst(inst).or_else(|| match func.preds(func.block(inst)) {
             &[only] => func.last_inst(only),
@@ -72,7 +89,7 @@ fn was_accessed(func: &Function, world: World<'_>, pointer: Value, size: u64, be
     let earlier = std::iter::successors(step_back(&before), step_back).take(SCAN);
     // A call may free the memory.
     earlier.take_while(|&inst| !matches!(func.op(inst), Op::Call(_) | Op::Asm(_) | Op::StackRestore)).any(|inst| {
-        matches!(func.op(inst), Op::Load(access) | Op::Store(access) if access.is_plain())
+        matches!(func.op(inst), Op::Load(access) | Op::Store(access) if access.is_plain() && access.align() >= align)
             && func.strip_offsets(func.arg(inst, 0)) == wanted
             && func.accessed_type(inst, func.arg(inst, 0)).is_some_and(|ty| world.symbols().target.size_of(ty) >= size)
     })

@@ -37,7 +37,7 @@ pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
             let index = builder.bin_const(BinOp::And, mixed, register.table.len() as u64 - 1);
             let entry = build_lookup(&mut builder, &mut module.symbols, "crc.table", &register.table, index, ty);
             let passing = builder.bin_const(BinOp::And, register.windows[0].0, register.passing);
-            let shifted = builder.bin_const(register.direction, passing, register.trips.into());
+            let shifted = builder.bin_const(register.direction, passing, register.trips.min(ty.bits() - 1).into());
             let new = builder.bin(BinOp::Xor, entry, shifted);
             for usage in
                 func.uses(register.result).filter(|usage| !blocks.contains(&func.block(usage.user))).collect::<Vec<_>>()
@@ -64,8 +64,8 @@ struct ShiftRegister {
 impl ShiftRegister {
     fn of(func: &Function, blocks: &[Block]) -> Option<Self> {
         let insts = blocks.iter().flat_map(|&block| func.insts(block));
-        let mut results =
-            insts.clone().filter(|&inst| func.users(inst).any(|user| !blocks.contains(&func.block(user))));
+        insts.clone().find(|&inst| func.as_bin(inst, BinOp::Xor).is_some())?;
+let mut results = insts.clone().filter(|&inst| func.users(inst).any(|user| !blocks.contains(&func.block(user))));
         let result = results.next().filter(|_| results.next().is_none() && insts.count() <= MOST_INSTS)?;
         let mut entries = func.preds(blocks[0]).iter().filter(|pred| !blocks.contains(pred));
         let entry = *entries.next().filter(|_| entries.next().is_none())?;
@@ -85,7 +85,7 @@ impl ShiftRegister {
                     (0..64).filter(|&bit| columns(state)[bit] == moved(bit)).fold(0u64, |mask, bit| mask | 1 << bit);
                 let low = (0..64).find(|&bit| passing >> bit & 1 == 0 && columns(state)[bit] != 0)?;
                 let window = columns(state).get(low..low + trips as usize)?;
-                let passing = passing & !(low_bits(trips) << low);
+                let passing = passing & !(low_bits(trips) << low) & if trips < ty.bits() { u64::MAX } else { 0 };
                 let has_only_window = |columns: &[u64], low: usize, skipped: u64| {
                     (0..64).all(|bit| {
                         skipped >> bit & 1 != 0

@@ -3,7 +3,7 @@
 use minicc_ir::{Block, Function, IntPred, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::safety::{can_load_before, can_speculate};
+use crate::analysis::safety::{Read, can_load_before, can_speculate};
 use crate::analysis::size::inst_size;
 use crate::context::Context;
 use crate::edit::remove_if_dead;
@@ -63,8 +63,7 @@ fn speculation_cost(func: &Function, cx: &Context<'_>, head: Block, block: Block
     for (count, inst) in func.insts(block).take_while(|&inst| !func.op(inst).is_terminator()).enumerate() {
         let is_safe = match func.op(inst) {
             Op::Load(access) => {
-                let size = cx.target().size_of(func.ty(inst));
-                access.is_plain() && can_load_before(func, cx.world, func.arg(inst, 0), size, func.terminator(head))
+                access.is_plain() && can_load_before(func, cx.world, Read::of(func, cx.target(), inst), func.terminator(head))
             }
             _ => can_speculate(func, inst) && is_single_instruction(func, cx, inst),
         };

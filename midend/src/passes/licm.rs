@@ -5,7 +5,7 @@ use minicc_ir::{Block, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Aliasing, Effect, Location, Object};
-use crate::analysis::safety::{can_load_before, can_speculate};
+use crate::analysis::safety::{Read, can_load_before, can_speculate};
 use crate::context::{Cfg, Context};
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::remove_and_clean;
@@ -72,9 +72,9 @@ impl<'a> Body<'a> {
             && !effects.take_while(|(inst, _)| *inst != access).any(|(_, effect)| effect.may_not_return())
     }
 
-    fn can_load_early(&self, func: &Function, cx: &Context<'_>, access: Value, size: u64) -> bool {
+    fn can_load_early(&self, func: &Function, cx: &Context<'_>, access: Value) -> bool {
         self.always_runs(func, access)
-            || can_load_before(func, cx.world, func.arg(access, 0), size, func.terminator(self.shape.preheader))
+            || can_load_before(func, cx.world, Read::of(func, cx.target(), access), func.terminator(self.shape.preheader))
     }
 
     fn hoist(&mut self, func: &mut Function, cx: &Context<'_>, aliasing: &mut Aliasing<'_>) -> bool {
@@ -92,7 +92,7 @@ impl<'a> Body<'a> {
                         self.effects
                             .as_ref()
                             .is_some_and(|effects| !effects.iter().any(|(_, effect)| effect.may_write(&location)))
-                            && self.can_load_early(func, cx, inst, location.size)
+                            && self.can_load_early(func, cx, inst)
                     }
                     _ => {
                         can_speculate(func, inst)
@@ -162,7 +162,7 @@ impl<'a> Body<'a> {
         let is_own =
             matches!(location.object, Object::Local { root, escapes: false } if matches!(func.op(root), Op::Slot(_)));
         let is_written = accesses.iter().any(|&access| func.ty(access) == Type::Void && self.always_runs(func, access));
-        (is_written || is_own && accesses.iter().any(|&access| self.can_load_early(func, cx, access, location.size)))
+        (is_written || is_own && accesses.iter().any(|&access| self.can_load_early(func, cx, access)))
             .then_some(accesses)
     }
 }

@@ -11,7 +11,7 @@ use crate::analysis::address::{Address, Sum, Term};
 use crate::analysis::alias::{Effect, Location};
 use crate::analysis::knowledge::World;
 use crate::analysis::memory::MemoryMap;
-use crate::analysis::safety::is_dereferenceable;
+use crate::analysis::safety::{Read, is_dereferenceable};
 use crate::context::{Cfg, Context};
 use crate::edit::convert::{extract, repeat_byte};
 use crate::edit::remove_if_dead;
@@ -217,8 +217,8 @@ impl<'a> LoadFinder<'a> {
         load: Value,
         always_runs: bool,
     ) -> Option<SmallVec<[(Block, Block); 4]>> {
-        let (home, size) = (func.block(load), self.world.symbols().target.size_of(func.ty(load)));
-        let is_always_safe = is_dereferenceable(func, self.world, func.arg(load, 0), size)
+        let home = func.block(load);
+        let is_always_safe = is_dereferenceable(func, self.world, Read::of(func, self.world.symbols().target, load))
             && self.visits.iter().all(|visit| visit.location.address == self.visits[0].location.address)
             && self.visits[0].location.address.offset.terms.is_empty();
         (always_runs || is_always_safe).then_some(())?;

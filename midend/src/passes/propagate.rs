@@ -27,7 +27,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             Decision::Constant(bits) => func.constant(ty, bits),
             Decision::Operand(index) => func.arg(inst, index),
             Decision::Unextended(signed) => {
-                let wide = func.arg(func.arg(inst, 0), 0);
+                let Some(wide) = func.as_trunc(func.arg(inst, 0)) else { continue };
                 func.build_before(inst).resize(wide, ty, signed)
             }
             Decision::Become(op, flags) => {

@@ -64,7 +64,7 @@ fn fold_terminator(func: &mut Function, cx: &Context<'_>, block: Block) {
         (Op::Switch(id), _) if func.succs(block).len() == 2 => {
             let [first, last] =
                 [func.cases(id).first(), func.cases(id).last()].map(|case| case.map_or(0, |case| case.value));
-            if last - first + 1 != func.cases(id).len() as u64 {
+            if last - first >= func.cases(id).len() as u64 {
                 return;
             }
             let mut builder = func.build_before(branch);

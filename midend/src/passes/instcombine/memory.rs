@@ -5,7 +5,7 @@ use minicc_ir::{Access, Attributes, Cast, Data, Flags, IntPred, Op, Type, Value}
 
 use super::{Combiner, Rules, rules};
 use crate::analysis::knowledge::read_bytes;
-use crate::analysis::safety::can_load_before;
+use crate::analysis::safety::{Read, can_load_before};
 use crate::edit::convert::repeat_byte;
 use crate::pattern::Pattern;
 
@@ -109,7 +109,7 @@ fn load_through_select(cx: &mut Combiner, inst: Value) -> Option<Value> {
 fn is_safe_choice(cx: &Combiner, pointer: Value, size: u64, depth: u32) -> bool {
     match cx.as_select(pointer) {
         Some([_, p, q]) if depth > 0 => [p, q].into_iter().all(|arm| is_safe_choice(cx, arm, size, depth - 1)),
-        _ => can_load_before(cx, cx.cx.world, pointer, size, cx.current),
+        _ => can_load_before(cx, cx.cx.world, Read { pointer, size, align: 1 }, cx.current),
     }
 }
 

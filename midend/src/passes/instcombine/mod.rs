@@ -181,7 +181,11 @@ impl Combiner<'_, '_> {
                 self.replace(inst, new);
             }
         }
-        (first_new..self.value_count()).rev().for_each(|index| self.enqueue(Value::new(index)));
+        // New instructions come next and in order, even if queued already: each rule expects canonical operands.
+        for new in (first_new..self.value_count()).rev().map(Value::new) {
+            self.states[new].queued = false;
+            self.enqueue(new);
+        }
     }
 
     fn fold_constant(&mut self, inst: Value) -> Option<Value> {

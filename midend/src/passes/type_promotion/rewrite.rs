@@ -245,9 +245,13 @@ impl Rewriter<'_, '_> {
         // The other kind of extension comes next, and is free for a value that is never negative.
         let is_both = |&(old, _): &(Value, Value)| self.web.wants_both && self.forms.is_non_negative(func, old);
         let has_both: Vec<_> = self.promoted.iter().map(is_both).collect();
+        // An extension can be the wide form of a truncation of it, and so stand in for another that goes after it.
+        let mut successors = FxHashMap::default();
         for &(old, new) in replacements {
+            let new = std::iter::successors(Some(new), |gone| successors.get(gone).copied()).last().unwrap_or(new);
             released.extend(func.args(old));
             func.replace(old, new);
+            successors.insert(old, new);
         }
         for (&(old, wide), has_both) in self.promoted.iter().zip(has_both) {
             let flags = no_wrap_flag(self.web.signed) | no_wrap_flag(self.web.signed != has_both);

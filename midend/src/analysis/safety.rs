@@ -36,7 +36,11 @@ impl Read {
     /// What a load, or a load in the place of a store, reads.
     pub fn of(func: &Function, target: Target, access: Value) -> Self {
         let ty = func.args(access).get(1).map_or(func.ty(access), |&stored| func.ty(stored));
-        Self { pointer: func.arg(access, 0), size: target.size_of(ty), align: func.op(access).access().map_or(1, Access::align) }
+        Self {
+            pointer: func.arg(access, 0),
+            size: target.size_of(ty),
+            align: func.op(access).access().map_or(1, Access::align),
+        }
     }
 }
 
@@ -58,12 +62,18 @@ pub fn is_dereferenceable(func: &Function, world: World<'_>, read @ Read { point
         }
         Op::Param(index) => (func.signature.params[index as usize].dereferenceable.into(), 1),
         Op::Select if address.offset.terms.is_empty() && address.offset.constant == 0 => {
-            let is_safe = |&pointer: &Value| func.op(pointer) != Op::Select && is_dereferenceable(func, world, Read { pointer, ..read });
+            let is_safe = |&pointer: &Value| {
+                func.op(pointer) != Op::Select && is_dereferenceable(func, world, Read { pointer, ..read })
+            };
             return func.args(address.base)[1..].iter().all(is_safe);
         }
         _ => return false,
     };
-    let steps = address.offset.terms.iter().fold(object_align | address.offset.constant as u64, |all, term| all | term.scale as u64);
+    let steps = address
+        .offset
+        .terms
+        .iter()
+        .fold(object_align | address.offset.constant as u64, |all, term| all | term.scale as u64);
     let (mut least, mut greatest) = (i128::from(address.offset.constant), i128::from(address.offset.constant));
     for term in &address.offset.terms {
         let (min, max) = transfer::shallow(func, world, term.value, DEPTH, false).bounds(term.signed);

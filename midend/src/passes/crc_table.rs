@@ -65,7 +65,8 @@ impl ShiftRegister {
     fn of(func: &Function, blocks: &[Block]) -> Option<Self> {
         let insts = blocks.iter().flat_map(|&block| func.insts(block));
         insts.clone().find(|&inst| func.as_bin(inst, BinOp::Xor).is_some())?;
-let mut results = insts.clone().filter(|&inst| func.users(inst).any(|user| !blocks.contains(&func.block(user))));
+        let mut results =
+            insts.clone().filter(|&inst| func.users(inst).any(|user| !blocks.contains(&func.block(user))));
         let result = results.next().filter(|_| results.next().is_none() && insts.count() <= MOST_INSTS)?;
         let mut entries = func.preds(blocks[0]).iter().filter(|pred| !blocks.contains(pred));
         let entry = *entries.next().filter(|_| entries.next().is_none())?;

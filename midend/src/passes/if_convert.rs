@@ -63,7 +63,8 @@ fn speculation_cost(func: &Function, cx: &Context<'_>, head: Block, block: Block
     for (count, inst) in func.insts(block).take_while(|&inst| !func.op(inst).is_terminator()).enumerate() {
         let is_safe = match func.op(inst) {
             Op::Load(access) => {
-                access.is_plain() && can_load_before(func, cx.world, Read::of(func, cx.target(), inst), func.terminator(head))
+                access.is_plain()
+                    && can_load_before(func, cx.world, Read::of(func, cx.target(), inst), func.terminator(head))
             }
             _ => can_speculate(func, inst) && is_single_instruction(func, cx, inst),
         };

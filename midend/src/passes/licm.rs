@@ -74,7 +74,12 @@ impl<'a> Body<'a> {
 
     fn can_load_early(&self, func: &Function, cx: &Context<'_>, access: Value) -> bool {
         self.always_runs(func, access)
-            || can_load_before(func, cx.world, Read::of(func, cx.target(), access), func.terminator(self.shape.preheader))
+            || can_load_before(
+                func,
+                cx.world,
+                Read::of(func, cx.target(), access),
+                func.terminator(self.shape.preheader),
+            )
     }
 
     fn hoist(&mut self, func: &mut Function, cx: &Context<'_>, aliasing: &mut Aliasing<'_>) -> bool {

@@ -39,6 +39,9 @@ pub fn run(options: &Options) -> Result<()> {
     if options.inputs.is_empty() && options.verbose {
         return Ok(());
     }
+    if options.action == Action::Explain {
+        return crate::explain::run(options);
+    }
     let jobs = plan(options)?;
     let products = compile_all(options, &jobs)?;
     if options.action >= Action::Link { link(options, products) } else { Ok(()) }
@@ -153,6 +156,15 @@ fn plan(options: &Options) -> Result<Vec<Job<'_>>> {
     Ok(jobs)
 }
 
+pub fn read_source(Source { path, .. }: &Source) -> Result<Vec<u8>> {
+    if !is_standard_stream(path) {
+        return std::fs::read(path).map_err(|error| Error::io("read", path, error));
+    }
+    let mut text = Vec::new();
+    std::io::stdin().read_to_end(&mut text).map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
+    Ok(text)
+}
+
 impl Job<'_> {
     fn files(&self) -> impl Iterator<Item = &Path> {
         self.output.iter().chain(&self.dependency_file).map(PathBuf::as_path)
@@ -160,16 +172,10 @@ impl Job<'_> {
 
     fn compile(&self, options: &Options, unit: &mut Unit) -> Result<Product> {
         let Source { path, language } = self.source;
-        let bytes = if is_standard_stream(path) {
-            let mut text = Vec::new();
-            std::io::stdin()
-                .read_to_end(&mut text)
-                .map_err(|error| Error::io("read", "standard input".as_ref(), error))?;
-            unit.compile("<stdin>".into(), text, *language)?
-        } else if *language == Language::Assembly && options.action >= Action::Object {
-            tools::assemble_file(options, path)?
-        } else {
-            unit.compile(path.clone(), std::fs::read(path).map_err(|error| Error::io("read", path, error))?, *language)?
+        let bytes = match language {
+            _ if is_standard_stream(path) => unit.compile("<stdin>".into(), read_source(self.source)?, *language)?,
+            Language::Assembly if options.action >= Action::Object => tools::assemble_file(options, path)?,
+            _ => unit.compile(path.clone(), read_source(self.source)?, *language)?,
         };
         for file in self.files().chain((options.action == Action::Link).then(|| executable(options))) {
             check_distinct(file, unit.dependencies.iter().map(|header| header.path.as_path()))?;
@@ -195,7 +201,8 @@ fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
     let compile = |job: &Job| {
         let mut unit = Unit::new(options);
         let product = job.compile(options, &mut unit);
-        let mut messages = if uses_colour(options) { Buffer::ansi() } else { Buffer::no_color() };
+        let mut messages =
+            if uses_colour(options, std::io::stderr().is_terminal()) { Buffer::ansi() } else { Buffer::no_color() };
         _ = unit.write_messages(&mut messages);
         if jobs.len() == 1 {
             // The process is about to end.
@@ -219,11 +226,9 @@ fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
     failure.map_or(Ok(products), Err)
 }
 
-fn uses_colour(options: &Options) -> bool {
+pub fn uses_colour(options: &Options, is_terminal: bool) -> bool {
     let variable = |name| std::env::var_os(name).unwrap_or_default();
-    options.colour.unwrap_or_else(|| {
-        variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" && std::io::stderr().is_terminal()
-    })
+    options.colour.unwrap_or_else(|| variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" && is_terminal)
 }
 
 /// `objects` has one for each source.

@@ -6,6 +6,7 @@
 mod dependencies;
 mod driver;
 mod error;
+mod explain;
 mod interrupt;
 mod observe;
 pub mod options;

@@ -9,7 +9,7 @@ use minicc_codegen::{Format, StackProtector};
 use minicc_frontend::{Dependency, Input, InputKind};
 use minicc_ir::costs::Costs;
 use minicc_ir::diagnostic::termcolor::WriteColor;
-use minicc_ir::diagnostic::{Diagnostics, Renderer};
+use minicc_ir::diagnostic::{Diagnostics, Renderer, Warning};
 use minicc_ir::fault::{self, Fault};
 use minicc_ir::source::SourceMap;
 use minicc_ir::text::{ReadOptions, print_module, read_module};
@@ -90,7 +90,12 @@ impl<'o> Unit<'o> {
         let needs_assembler = options.action > Action::Assembly && minicc_codegen::needs_assembler(module);
         let format =
             if options.action == Action::Assembly || needs_assembler { Format::Assembly } else { Format::Object };
-        let bytes = self.generate(module, format, false)?.bytes;
+        let wants_listings = self.diagnostics.may_report(Warning::LoopExtension);
+        let minicc_codegen::Output { bytes, listings, .. } = self.generate(module, format, wants_listings)?;
+        crate::explain::warn_of_loop_extensions(self, module, &listings);
+        if self.diagnostics.has_errors() {
+            return Err(Error::Reported);
+        }
         if !needs_assembler {
             return Ok(bytes);
         }

@@ -26,6 +26,7 @@ pub enum Action {
     #[default]
     Link,
     Run,
+    Explain,
 }
 
 /// A question that is answered in place of any compiling.
@@ -104,6 +105,14 @@ pub struct Inspection {
     pub verify: bool,
 }
 
+/// What `minicc explain` gives in place of its plain report.
+#[derive(Clone, PartialEq, Debug, Default)]
+pub struct ExplainOptions {
+    pub json: bool,
+    pub diff: bool,
+    pub html: Option<PathBuf>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub action: Action,
@@ -118,6 +127,7 @@ pub struct Options {
     pub dependencies: DependencyOptions,
     pub warnings: WarningOptions,
     pub inspection: Inspection,
+    pub explain: ExplainOptions,
 
     /// Also has the target, the level and the relocation model, for every stage.
     pub frontend: minicc_frontend::Options,
@@ -156,6 +166,7 @@ impl Options {
             dependencies: DependencyOptions::default(),
             warnings: WarningOptions::default(),
             inspection: Inspection::default(),
+            explain: ExplainOptions::default(),
             frontend: minicc_frontend::Options::new(target),
             names_target: false,
             disabled_passes: Vec::new(),

@@ -11,7 +11,7 @@ use minicc_ir::{OptLevel, RelocationModel, Target};
 
 use super::flags::is_pass;
 use super::target::TargetFlags;
-use super::{Action, Input, Language, Options, Query, Source};
+use super::{Action, ExplainOptions, Input, Language, Options, Query, Source};
 use crate::dependencies::escape;
 use crate::error::{Error, Result, fail};
 use crate::output::is_standard_stream;
@@ -28,7 +28,7 @@ const WITH_VALUE: &[&str] = &[
 const WITH_SEPARATE_VALUE: &[&str] = &[
     "--target", "-target", "--sysroot", "-std", "--std", "--jobs", "--passes", "--print-after", "--print-function",
     "--opt-bisect-limit", "-Rpass", "-Rpass-missed", "--param", "-specs", "--specs", "-Xlinker", "-Xassembler",
-    "-Xpreprocessor", "-e", "-u", "--entry",
+    "-Xpreprocessor", "-e", "-u", "--entry", "--html",
 ];
 
 #[rustfmt::skip]
@@ -58,7 +58,12 @@ impl Options {
         let mut words: VecDeque<OsString> = arguments.iter().map(Into::into).collect();
         let program = PathBuf::from(words.pop_front().unwrap_or_default());
         let prefix = program.file_name().and_then(|name| name.to_str()?.strip_suffix("-minicc"));
-        let is_run = words.pop_front_if(|word| word == "run").is_some();
+        let command = [("run", Action::Run), ("explain", Action::Explain)]
+            .into_iter()
+            .find_map(|(name, action)| words.pop_front_if(|word| word == name).map(|_| action));
+        if command == Some(Action::Explain) {
+            words.push_front("-O2".into());
+        }
         let mut parser = Parser {
             options: Options::new(Target::AARCH64_LINUX),
             // A prefix of one word, as in `old-minicc`, is not a triple.
@@ -75,19 +80,21 @@ impl Options {
         };
         while let Some(word) = parser.words.pop_front() {
             match word.as_bytes() {
-                b"--" if is_run => parser.options.program_arguments = parser.words.drain(..).collect(),
+                b"--" if command == Some(Action::Run) => {
+                    parser.options.program_arguments = parser.words.drain(..).collect()
+                }
                 b"--" => std::mem::take(&mut parser.words).into_iter().try_for_each(|word| parser.file(word.into()))?,
                 [b'@', path @ ..] if Path::new(OsStr::from_bytes(path)).exists() => parser.response_file(path)?,
                 [b'-', _, ..] => parser.flag(word)?,
                 _ => parser.file(word.into())?,
             }
         }
-        parser.finish(is_run)
+        parser.finish(command)
     }
 }
 
 impl Parser {
-    fn finish(self, is_run: bool) -> Result<Options> {
+    fn finish(self, command: Option<Action>) -> Result<Options> {
         let (mut options, target) = (self.options, self.target.resolve()?);
         let defaults = minicc_frontend::Options::new(target);
         let is_shared =
@@ -106,12 +113,13 @@ impl Parser {
         if c.freestanding || !c.builtins || c.disabled_builtins.iter().any(|name| name.starts_with("mem")) {
             options.disabled_passes.push("loop-idioms".into());
         }
-        if is_run && (options.action != Action::Link || options.output.is_some()) {
+        if command == Some(Action::Run) && (options.action != Action::Link || options.output.is_some()) {
             fail!("'minicc run' keeps no output, so it takes none of -o, -c, -S and -E");
         }
-        if is_run {
-            options.action = Action::Run;
+        if command != Some(Action::Explain) && options.explain != ExplainOptions::default() {
+            fail!("--json, --diff and --html belong to 'minicc explain'");
         }
+        options.action = command.unwrap_or(options.action);
         if options.emit_llvm && options.action > Action::Assembly {
             fail!("'-emit-llvm' needs '-S': minicc writes IR as text, not as bitcode");
         }
@@ -205,6 +213,7 @@ impl Parser {
             "--print-function" => options.inspection.functions.extend(text.split(',').map(Into::into)),
             "-Rpass" => options.inspection.remarks.push(pattern()?),
             "-Rpass-missed" => options.inspection.missed_remarks.push(pattern()?),
+            "--html" => options.explain.html = Some(value.into()),
             "--param" => {}
             "-B" => options.tool_flags.push(joined("-B")),
             "-Xassembler" => options.assembler_flags.extend([flag.into(), value]),
@@ -259,6 +268,8 @@ impl Parser {
             _ if flag.starts_with("-Wp,") => self.preprocessor_flags(&word.as_bytes()[4..]),
             _ if flag == "-w" || flag.starts_with("-W") => options.warnings.apply(flag),
             "-v" | "--verbose" => options.verbose = true,
+            "--json" => options.explain.json = true,
+            "--diff" => options.explain.diff = true,
             "--print-changed" => options.inspection.print_changed = true,
             "--help" | "-help" | "-h" => options.query = Some(Query::Help),
             "--version" => options.query = Some(Query::Version),

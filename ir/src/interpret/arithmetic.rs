@@ -147,10 +147,13 @@ pub fn float(op: Op, ty: Type, flags: Flags, args: &[Scalar], target: Target) ->
         _ => fold::operation(op, ty, ty, &bits),
     };
     let result = result.map_or(not_a_number(ty), |bits| Scalar::new(bits.into()));
-    let is_exact = matches!(op, Op::FCmp(_));
+    // Zeros of either sign may stand for each other, and so may be told apart wrongly.
+    let is_exact = matches!(op, Op::FCmp(_)) && (a != b || bits[0] == bits[1]);
     Ok(match flags.contains(Flags::FAST) {
         true if ![a, b, c].iter().all(|operand| operand.is_finite()) => Scalar::POISON,
-        true if !is_exact => fast_choice(ty, result).at_best(Certainty::Arbitrary),
+        true if !is_exact => {
+            if let Op::FCmp(_) = op { result } else { fast_choice(ty, result) }.at_best(Certainty::Arbitrary)
+        }
         _ => result,
     })
 }

@@ -1,0 +1,83 @@
+//! The control flow of allocated code: tidying it, duplicating and merging tails, and putting the blocks in order.
+
+mod order;
+mod tails;
+
+use cranelift_entity::EntityRef;
+use minicc_ir::{Block, OptLevel};
+
+use crate::machine::{Instruction, Kind, MachineFunction};
+
+/// How many empty blocks one edge is threaded through.
+const MOST_HOPS: usize = 8;
+
+/// Sends edges past blocks that only jump, and joins blocks that always run together. Leaves `preds` up to date.
+pub fn tidy<I: Instruction>(func: &mut MachineFunction<I>) {
+    for block in func.block_ids() {
+        if func[block].is_removed() || func[block].terminator().kind() == Kind::ComputedJump {
+            continue;
+        }
+        for index in 0..func[block].succs.len() {
+            for _ in 0..MOST_HOPS {
+                let next = &func[func[block].succs[index]];
+                let only_jumps = next.insts.len() == 1 && next.terminator().kind() == Kind::Jump;
+                if !only_jumps || next.has_frame != func[block].has_frame {
+                    break;
+                }
+                func[block].succs[index] = next.succs[0];
+            }
+        }
+        let block = &mut func[block];
+        if block.terminator().kind() == Kind::Branch && block.succs[0] == block.succs[1] {
+            block.insts.last_mut().expect("a terminator").inst = I::jump();
+            block.succs.truncate(1);
+            block.chances = [1.0][..].into();
+        }
+    }
+    func.find_preds();
+    let mut has_joined = false;
+    for block in func.block_ids() {
+        while let Some(next) = jump_target(func, block).filter(|&next| can_absorb(func, block, next)) {
+            append_copy(func, block, next);
+            func[next].insts.clear();
+            func[next].succs.clear();
+            has_joined = true;
+        }
+    }
+    if has_joined {
+        func.find_preds();
+    }
+}
+
+fn jump_target<I: Instruction>(func: &MachineFunction<I>, block: Block) -> Option<Block> {
+    (!func[block].is_removed() && func[block].terminator().kind() == Kind::Jump).then(|| func[block].succs[0])
+}
+
+fn can_absorb<I>(func: &MachineFunction<I>, block: Block, next: Block) -> bool {
+    let (first, second) = (&func[block], &func[next]);
+    second.preds.len() == 1 && next != block && second.label.is_none() && first.has_frame == second.has_frame
+}
+
+/// Replaces the jump that ends `block` with a copy of its target.
+fn append_copy<I: Instruction>(func: &mut MachineFunction<I>, block: Block, target: Block) {
+    let [block, target] = func.blocks.get_disjoint_mut([block.index(), target.index()]).expect("two blocks");
+    block.insts.pop();
+    block.insts.extend_from_slice(&target.insts);
+    (block.succs, block.chances) = (target.succs.clone(), target.chances.clone());
+}
+
+/// The blocks in their final order, with `preds` up to date.
+pub(crate) fn lay_out<I: Instruction>(func: &mut MachineFunction<I>, level: OptLevel) -> Vec<Block> {
+    if level == OptLevel::O0 {
+        func.find_preds();
+        return order::plain(func);
+    }
+    tails::merge(func, level == OptLevel::Os);
+    tidy(func);
+    let order = order::by_frequency(func);
+    if !tails::duplicate(func, &order, level == OptLevel::Os) {
+        return order;
+    }
+    tidy(func);
+    order::by_frequency(func)
+}

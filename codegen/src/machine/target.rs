@@ -1,0 +1,161 @@
+//! What a back end implements. `pipeline` calls these in the order in which they are listed.
+
+use std::fmt::Debug;
+use std::hash::Hash;
+
+use minicc_ir::costs::Costs;
+use minicc_ir::{Extension, Function, Global, Value};
+
+use super::{Class, Label, MachineFunction, Reg, RegSet, RegisterFile, Role};
+use crate::Context;
+use crate::code::{Code, Offsets};
+use crate::emit::{Encoder, ObjectFile, ObjectFormat, Printer};
+use crate::frame::{Frame, StackAddress};
+use crate::select::Selector;
+
+pub trait Machine: Costs + Sized {
+    type Inst: Instruction;
+    const FORMAT: ObjectFormat;
+    /// How many bytes above the stack pointer may be given to outgoing arguments and `Area::Near`.
+    const NEAR_BYTES: u32;
+    const STACK_ALIGN: u32;
+
+    /// Whether a branch on `a & b` or `a | b`, both `i1`, is better as two branches.
+    fn splits_condition(&self, func: &Function, a: Value, b: Value) -> bool;
+
+    /// A register for a leaf other than a parameter, `Undef` or a thread-local symbol: see `Selector::recipe`.
+    fn select_leaf(cx: &mut Selector<Self>, leaf: Value) -> Reg;
+
+    /// Gives the parameters their registers, and emits what the entry block starts with. Called first.
+    fn select_entry(cx: &mut Selector<Self>);
+
+    /// Emits an IR instruction. Not called for phis, `Extract`, or casts that leave the register as it is. A `Switch`
+    /// is by now a jump table whose index is a word from 0 to its last case.
+    fn select(cx: &mut Selector<Self>, inst: Value);
+
+    /// A register that holds a narrow integer extended to 32 bits.
+    fn extended(cx: &mut Selector<Self>, value: Value, extension: Extension) -> Reg;
+
+    /// Emits code that puts the address of a thread-local symbol in `result`.
+    fn select_thread_local(cx: &mut Selector<Self>, result: Reg, global: Global);
+
+    /// Improves code that is still in SSA form.
+    fn before_allocation(&self, cx: &Context, func: &mut MachineFunction<Self::Inst>);
+
+    fn registers(&self, cx: &Context, frame: &Frame) -> RegisterFile;
+
+    /// Given `saved` and `body_size`, settles both and sets `size`, `base` and `stack_pointer`.
+    fn finish_frame(&self, cx: &Context, frame: &mut Frame);
+
+    /// Improves code that has its registers and its frame, before the blocks are put in order.
+    fn after_allocation(&self, cx: &Context, func: &mut MachineFunction<Self::Inst>);
+
+    /// Sets up a frame that `is_needed`. Unless the frame `is_pinned`, this may be anywhere in the function, and must
+    /// keep the flags and every allocatable register.
+    fn prologue(&self, cx: &Context, frame: &Frame, code: &mut Code<Self::Inst>);
+
+    /// Takes the frame down and ends with `exit`, a `Kind::Return`.
+    fn epilogue(&self, cx: &Context, frame: &Frame, exit: Self::Inst, code: &mut Code<Self::Inst>);
+
+    /// Resolves stack addresses, expands what is left to expand, sets the alignment, and calls `Code::relax`.
+    fn finish(&self, cx: &Context, frame: &Frame, code: &mut Code<Self::Inst>);
+
+    /// The directives that an assembly file starts with.
+    fn assembly_header(&self, cx: &Context) -> String;
+
+    /// Adds the target's own sections to an object whose functions and data are in place.
+    fn finish_object(&self, cx: &Context, object: &mut ObjectFile);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Plain,
+    /// Plain, but never duplicated, and its `clobbers` are barred to its inputs too: inline assembly.
+    Opaque,
+    Call,
+    // Terminators.
+    /// To the only successor.
+    Jump,
+    /// To the first successor if the condition holds, and otherwise to the second.
+    Branch,
+    /// Through a jump table.
+    Table,
+    /// To an address in a register.
+    ComputedJump,
+    /// A return or a tail call.
+    Return,
+    /// No code: control never gets here.
+    Unreachable,
+}
+
+/// What an instruction does with the condition flags.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum FlagUse {
+    None,
+    Reads,
+    /// Sets them from its operands and does nothing else.
+    Compares,
+    Writes,
+    ReadsAndWrites,
+}
+
+/// What would make an instruction's encoding shorter.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hints {
+    /// Operands in `RegisterFile::low`.
+    pub low: bool,
+    /// The `Def` in the register of one of the first so many `Use`s.
+    pub reuses: u8,
+}
+
+pub trait Instruction: Clone + Eq + Hash + Debug + Send {
+    fn kind(&self) -> Kind;
+
+    /// Visits the registers, always in the same order. A terminator defines none, and only a `Kind::Return` has
+    /// operands that are fixed or tied.
+    fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role));
+
+    /// Units that lose their contents, besides those of the `Def`s.
+    fn clobbers(&self) -> RegSet;
+
+    fn flag_use(&self) -> FlagUse;
+
+    fn hints(&self) -> Hints {
+        Hints::default()
+    }
+
+    /// Whether it has a `StackAddress`, or otherwise needs the frame to be there.
+    fn uses_frame(&self) -> bool;
+
+    /// The index into `MachineFunction::tables` of a `Kind::Table`.
+    fn table(&self) -> Option<u32>;
+
+    /// The allocator's instructions, which leave the flags alone and use no other register but `Frame::scratch`.
+    /// Selection uses them too: for arguments on the stack, and to copy an `asm` operand from one bank to the other.
+    fn copy(class: Class, to: Reg, from: Reg) -> Self;
+    fn spill(class: Class, to: StackAddress, from: Reg) -> Self;
+    fn reload(class: Class, to: Reg, from: StackAddress) -> Self;
+
+    fn jump() -> Self;
+    fn unreachable() -> Self;
+
+    /// Makes a `Kind::Branch` take the opposite condition.
+    fn invert(&mut self);
+
+    /// Gives a jump its label, or a branch the label for when it is taken.
+    fn set_target(&mut self, target: Label);
+
+    /// How many bytes it takes at offset `at`. Before `finish`, a guess.
+    fn size(&self, at: u32) -> u32;
+
+    /// Changes to a longer form if what it refers to is out of reach from `at`, and says whether it did.
+    fn relax(&mut self, at: u32, offsets: &Offsets) -> bool;
+
+    /// Whether it does nothing but zero- or sign-extend a register.
+    fn is_extension(&self) -> bool;
+
+    /// Writes whole lines.
+    fn print(&self, out: &mut Printer);
+
+    fn encode(&self, out: &mut Encoder);
+}

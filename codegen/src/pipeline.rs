@@ -1,0 +1,173 @@
+//! A module's way through a back end.
+
+use std::time::{Duration, Instant};
+
+use cranelift_entity::EntityRef;
+use minicc_ir::diagnostic::Diagnostic;
+use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, Symbols, Target};
+use rayon::prelude::*;
+
+use crate::emit::{self, Emitted, Placement};
+use crate::machine::Machine;
+use crate::prepare::Guard;
+use crate::{
+    Format, Listing, Options, Output, StackProtector, code, layout, legalise, prepare, regalloc, select, shrink_wrap,
+};
+
+/// A module with fewer values than this is done sooner than threads would start.
+const VALUES_WORTH_THREADS: usize = 4000;
+
+/// What every function of a module may read.
+pub struct Context<'a> {
+    pub options: &'a Options<'a>,
+    pub symbols: &'a Symbols,
+    /// Without its bodies.
+    pub(crate) module: &'a Module,
+    pub(crate) placement: Placement,
+    pub(crate) guard: Option<Guard>,
+}
+
+impl Context<'_> {
+    pub fn target(&self) -> Target {
+        self.symbols.target
+    }
+}
+
+/// Adds up the time of each stage, if asked to.
+pub(crate) struct Timer {
+    last: Option<Instant>,
+    laps: Vec<(&'static str, Duration)>,
+}
+
+impl Timer {
+    fn new(is_on: bool) -> Self {
+        Self { last: is_on.then(Instant::now), laps: Vec::new() }
+    }
+
+    /// Ends a stage.
+    pub fn lap(&mut self, stage: &'static str) {
+        if let Some(last) = &mut self.last {
+            let start = std::mem::replace(last, Instant::now());
+            let time = *last - start;
+            self.add(stage, time);
+        }
+    }
+
+    fn add(&mut self, stage: &'static str, time: Duration) {
+        match self.laps.iter_mut().find(|lap| lap.0 == stage) {
+            Some(lap) => lap.1 += time,
+            None => self.laps.push((stage, time)),
+        }
+    }
+}
+
+struct Compiled {
+    emitted: Emitted,
+    listing: Option<Listing>,
+    timer: Timer,
+}
+
+/// Compiles a module, whose bodies are left as selection saw them.
+pub fn compile<M: Machine>(machine: &M, module: &mut Module, options: &Options) -> Result<Output, Vec<Diagnostic>> {
+    if options.format == Format::Object && crate::needs_assembler(module) {
+        return Err(vec![Diagnostic::error(Span::NONE, "a module with inline assembly must go through an assembler")]);
+    }
+    let guard = (options.stack_protector != StackProtector::None).then(|| Guard::declare(&mut module.symbols));
+    let mut bodies = std::mem::take(&mut module.bodies);
+    let placement = Placement::new(&module.symbols, options);
+    let cx = Context { options, symbols: &module.symbols, module, placement, guard };
+    let emitted = bodies.iter_mut().filter(|(global, _)| cx.symbols[*global].is_emitted());
+    let mut functions: Vec<_> = emitted.filter_map(|(global, body)| Some((global, body.as_deref_mut()?))).collect();
+    let output = compile_functions(machine, &cx, &mut functions);
+    module.bodies = bodies;
+    output
+}
+
+fn compile_functions<M: Machine>(
+    machine: &M,
+    cx: &Context,
+    functions: &mut [(Global, &mut Function)],
+) -> Result<Output, Vec<Diagnostic>> {
+    let size: usize = functions.iter().map(|(_, func)| func.value_count()).sum();
+    let run = |(global, func): &mut (Global, &mut Function)| compile_function(machine, cx, *global, func);
+    let results: Vec<_> = match cx.options.parallel && functions.len() > 1 && size >= VALUES_WORTH_THREADS {
+        true => functions.par_iter_mut().with_max_len(4).map(run).collect(),
+        false => functions.iter_mut().map(run).collect(),
+    };
+    let mut timer = Timer::new(cx.options.time);
+    let (mut emitted, mut listings, mut errors) = (Vec::with_capacity(results.len()), Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(compiled) => {
+                emitted.push(compiled.emitted);
+                listings.extend(compiled.listing);
+                compiled.timer.laps.into_iter().for_each(|(stage, time)| timer.add(stage, time));
+            }
+            Err(more) => errors.extend(more),
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let bytes = match cx.options.format {
+        Format::Assembly => emit::write_assembly(machine, cx, &emitted, &referenced_symbols(cx, functions)),
+        Format::Object => emit::write_object(machine, cx, &emitted)
+            .map_err(|error| vec![Diagnostic::error(Span::NONE, format!("cannot write the object: {error}"))])?,
+    };
+    timer.lap("write");
+    Ok(Output { bytes, listings, timings: timer.laps })
+}
+
+fn compile_function<M: Machine>(
+    machine: &M,
+    cx: &Context,
+    global: Global,
+    func: &mut Function,
+) -> Result<Compiled, Vec<Diagnostic>> {
+    let (mut timer, level) = (Timer::new(cx.options.time), cx.options.level);
+    func.remove_unreachable_blocks();
+    legalise::legalise(func, cx.target(), level);
+    timer.lap("legalise");
+    let (prepared, frame) = prepare::prepare(machine, cx, global, func).map_err(|error| vec![error])?;
+    if cx.options.verify
+        && let Err(fault) = minicc_ir::verify::verify(func, cx.target())
+    {
+        panic!("preparing `{}` for selection broke it: {fault}", cx.symbols[global].name);
+    }
+    timer.lap("prepare");
+    let mut machine_func = select::select(machine, cx, global, func, &prepared, frame)?;
+    machine.before_allocation(cx, &mut machine_func);
+    timer.lap("select");
+    regalloc::allocate(machine, cx, &mut machine_func, &prepared, &mut timer);
+    machine.finish_frame(cx, &mut machine_func.frame);
+    if level != OptLevel::O0 {
+        layout::tidy(&mut machine_func);
+    }
+    machine.after_allocation(cx, &mut machine_func);
+    if level != OptLevel::O0 {
+        shrink_wrap::shrink_wrap(&mut machine_func);
+    }
+    let order = layout::lay_out(&mut machine_func, level);
+    let mut code = code::linearise(machine, cx, &mut machine_func, &order);
+    machine.finish(cx, &machine_func.frame, &mut code);
+    timer.lap("layout");
+    let listing = cx.options.listings.then(|| emit::list_function(cx, func, &code));
+    let emitted = emit::emit_function(cx, &M::FORMAT, func, code);
+    timer.lap("emit");
+    Ok(Compiled { emitted, listing, timer })
+}
+
+/// Which symbols the code and data that are written refer to.
+fn referenced_symbols(cx: &Context, functions: &[(Global, &mut Function)]) -> Vec<bool> {
+    let mut is_referenced = vec![false; cx.symbols.table.len()];
+    for (_, func) in functions {
+        for leaf in func.leaves() {
+            if let Op::Global(global) = func.op(leaf) {
+                is_referenced[global.index()] = true;
+            }
+        }
+    }
+    let data = cx.symbols.table.values().filter(|symbol| symbol.is_emitted()).filter_map(|symbol| symbol.data());
+    data.flat_map(|data| &data.relocations).for_each(|relocation| is_referenced[relocation.target.index()] = true);
+    is_referenced
+}

@@ -1,0 +1,131 @@
+//! Changes to the shape of the control flow: computed gotos, compound conditions and shared returns.
+
+use minicc_ir::diagnostic::Diagnostic;
+use minicc_ir::{BinOp, Block, Function, Op, Position, Probability, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+/// A return block with more predecessors stays shared.
+const MOST_RETURN_COPIES: usize = 512;
+const MOST_SUNK_INSTRUCTIONS: usize = 8;
+
+/// Leaves each label with at most one computed goto that reaches it. The edge can then be split after all, by moving
+/// the label to the new block. Tail duplication later copies the goto back to where it was.
+pub(super) fn merge_computed_gotos(func: &mut Function) -> Result<(), Diagnostic> {
+    let mut groups: Vec<(Vec<Block>, Vec<Block>)> = Vec::new();
+    let mut group_of = FxHashMap::default();
+    for block in func.blocks().filter(|&block| func.op(func.terminator(block)) == Op::IndirectBr) {
+        let mut targets = func.succs(block).to_vec();
+        targets.sort_unstable();
+        match targets.iter().find_map(|target| group_of.get(target)) {
+            None => {
+                group_of.extend(targets.iter().map(|&target| (target, groups.len())));
+                groups.push((targets, vec![block]));
+            }
+            Some(&group) if groups[group].0 == targets => groups[group].1.push(block),
+            Some(_) => {
+                let message = "computed gotos that share only some of their targets are not supported";
+                return Err(Diagnostic::error(func.loc(func.terminator(block)).span, message));
+            }
+        }
+    }
+    for (targets, gotos) in groups.into_iter().filter(|(_, gotos)| gotos.len() > 1) {
+        let (dispatch, loc) = (func.add_block(), func.loc(func.terminator(gotos[0])));
+        let addresses: Vec<_> = gotos.iter().map(|&block| func.arg(func.terminator(block), 0)).collect();
+        let address = func.add_phi(dispatch, Type::Ptr, &addresses, loc);
+        // Most targets take the same values, which then need just one phi.
+        let mut merged = FxHashMap::default();
+        let mut passed = Vec::new();
+        for &target in &targets {
+            let incoming: Vec<_> = gotos.iter().map(|&block| func.edge_args(block, target)).collect();
+            let merge = |index: usize| {
+                let args: Vec<_> = incoming.iter().map(|args| args[index]).collect();
+                *merged.entry(args).or_insert_with_key(|args| func.add_phi(dispatch, func.ty(args[0]), args, loc))
+            };
+            passed.push((0..incoming[0].len()).map(merge).collect::<Vec<_>>());
+        }
+        for &block in &gotos {
+            func.remove_terminator(block);
+            func.terminate(block, Op::Br, &[], &[dispatch], loc);
+        }
+        func.terminate(dispatch, Op::IndirectBr, &[address], &targets, loc);
+        targets.iter().zip(&passed).for_each(|(&target, args)| func.push_phi_args(target, args));
+    }
+    Ok(())
+}
+
+/// `br (a & b), T, F`  →  `br a, next, F;  next: br b, T, F`, and likewise for `|`, wherever `splits` says so.
+pub(super) fn split_conditions(func: &mut Function, splits: impl Fn(&Function, Value, Value) -> bool) {
+    let mut pending: Vec<_> = func.blocks().collect();
+    while let Some(block) = pending.pop() {
+        let branch = func.terminator(block);
+        let Op::CondBr(odds) = func.op(branch) else { continue };
+        let condition = func.arg(branch, 0);
+        let Op::Bin(op @ (BinOp::And | BinOp::Or)) = func.op(condition) else { continue };
+        let [a, b] = func.args_array(condition);
+        if !func.has_one_use(condition) || func.block(condition) != block || !splits(func, a, b) {
+            continue;
+        }
+        // The successor that the first test can decide for, and the one that needs both.
+        let decided_index = usize::from(op == BinOp::And);
+        let decided = func.succs(block)[decided_index];
+        let (args, loc) = (func.edge_args(block, decided), func.loc(branch));
+        let odds = odds.map(|odds| match op {
+            BinOp::And => Probability::new(odds.chance().sqrt()),
+            _ => Probability::new(odds.opposite().chance().sqrt()).opposite(),
+        });
+        let next = func.split_block_before(branch);
+        func.rewrite(branch, Op::CondBr(odds), &[b]);
+        func.remove(condition);
+        let mut succs = [next; 2];
+        succs[decided_index] = decided;
+        func.terminate(block, Op::CondBr(odds), &[a], &succs, loc);
+        func.push_phi_args(decided, &args);
+        sink_operands(func, branch, block);
+        pending.extend([block, next]);
+    }
+}
+
+/// Moves what only `user` needs out of `from`, to just before it.
+fn sink_operands(func: &mut Function, user: Value, from: Block) {
+    let mut users = SmallVec::<[Value; 8]>::from_slice(&[user]);
+    for _ in 0..MOST_SUNK_INSTRUCTIONS {
+        let Some(user) = users.pop() else { return };
+        for index in 0..func.args(user).len() {
+            let arg = func.arg(user, index);
+            let can_move = func.op(arg).is_pure() && !matches!(func.op(arg), Op::Extract(_));
+            if can_move && func.has_one_use(arg) && func.block(arg) == from {
+                func.move_to(arg, Position::Before(user));
+                users.push(arg);
+            }
+        }
+    }
+}
+
+/// Gives each way into a block that only returns a return of its own. That exposes tail calls, and lets paths that
+/// need no frame leave without one. The copies that are not worth keeping are merged again after allocation.
+pub(super) fn duplicate_returns(func: &mut Function) {
+    let mut pending: Vec<_> = func.blocks().filter(|&block| func.op(func.terminator(block)) == Op::Ret).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        let ret = func.terminator(block);
+        let only_returns = func.after_phis(block) == Position::Before(ret) && func.label(block).is_none();
+        if !only_returns || func.preds(block).len() > MOST_RETURN_COPIES || !seen.insert(block) {
+            continue;
+        }
+        let is_shared = func.preds(block).len() > 1;
+        for pred in func.preds(block).to_vec() {
+            let is_jump = func.op(func.terminator(pred)) == Op::Br;
+            if !is_jump && !is_shared {
+                continue;
+            }
+            let home = if is_jump { pred } else { func.split_edge(pred, block) };
+            let result =
+                |&value: &Value| if func.block_of(value) == Some(block) { func.incoming(value, home) } else { value };
+            let results: SmallVec<[Value; 4]> = func.args(ret).iter().map(result).collect();
+            func.remove_terminator(home);
+            func.terminate(home, Op::Ret, &results, &[], func.loc(ret));
+            pending.push(home);
+        }
+    }
+}

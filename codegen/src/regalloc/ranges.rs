@@ -1,0 +1,85 @@
+//! Sets that are merged as long as their live ranges do not meet: webs of segments, and values that share a slot.
+
+use std::ops::Range;
+
+/// Union-find over the numbers below a count.
+pub(super) struct Partition {
+    parents: Vec<u32>,
+}
+
+impl Partition {
+    pub fn new(count: usize) -> Self {
+        Self { parents: (0..count as u32).collect() }
+    }
+
+    #[inline]
+    pub fn find(&mut self, mut item: u32) -> u32 {
+        while self.parents[item as usize] != item {
+            let grandparent = self.parents[self.parents[item as usize] as usize];
+            self.parents[item as usize] = grandparent;
+            item = grandparent;
+        }
+        item
+    }
+
+    /// Gives the root of the union, which is its least member.
+    pub fn join(&mut self, a: u32, b: u32) -> u32 {
+        let (a, b) = (self.find(a), self.find(b));
+        self.parents[a.max(b) as usize] = a.min(b);
+        a.min(b)
+    }
+}
+
+/// Sorted, disjoint ranges of points.
+#[derive(Clone, Default)]
+pub(super) struct Ranges(Vec<Range<u32>>);
+
+impl Ranges {
+    /// Adds a range that starts after all the others.
+    pub fn push(&mut self, range: Range<u32>) {
+        match self.0.last_mut() {
+            Some(last) if last.end >= range.start => last.end = last.end.max(range.end),
+            _ => self.0.push(range),
+        }
+    }
+
+    pub fn hull(&self) -> Option<Range<u32>> {
+        Some(self.0.first()?.start..self.0.last()?.end)
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        let (few, many) = if self.0.len() < other.0.len() { (&self.0, &other.0) } else { (&other.0, &self.0) };
+        few.iter().any(|range| {
+            many.get(many.partition_point(|it| it.end <= range.start)).is_some_and(|it| it.start < range.end)
+        })
+    }
+}
+
+/// Joins the sets of each pair in turn, unless their ranges meet. `ranges` is indexed by root. Merging sorted lists
+/// can take quadratic time, so only small sets are joined once `budget` ranges have been moved.
+pub(super) fn coalesce(
+    sets: &mut Partition,
+    ranges: &mut [Ranges],
+    pairs: impl Iterator<Item = (u32, u32)>,
+    mut budget: usize,
+) {
+    const SMALL: usize = 64;
+    for (a, b) in pairs {
+        let (a, b) = (sets.find(a) as usize, sets.find(b) as usize);
+        let size = ranges[a].0.len() + ranges[b].0.len();
+        if a == b || size > budget.max(SMALL) || ranges[a].meets(&ranges[b]) {
+            continue;
+        }
+        budget = budget.saturating_sub(size);
+        let (root, other) = (sets.join(a as u32, b as u32) as usize, a.max(b));
+        let moved = std::mem::take(&mut ranges[other]);
+        let merged = &mut ranges[root].0;
+        merged.extend(moved.0);
+        merged.sort_by_key(|range| range.start);
+        merged.dedup_by(|next, last| {
+            let touches = last.end == next.start;
+            last.end = if touches { next.end } else { last.end };
+            touches
+        });
+    }
+}

@@ -12,9 +12,10 @@ const DEPTH: u32 = 3;
 
 /// `(x | 0x100) & 0xff`  →  `x & 0xff`, and so for whatever changes only bits that go unused
 pub(super) fn undemanded_operand(cx: &mut Combiner, inst: Value) -> Option<Value> {
-    let wanted = operand_bits(cx, inst, 0, cx.ty(inst).mask());
+    let index = usize::from(cx.op(inst) == Op::Bin(RotR));
+    let wanted = operand_bits(cx, inst, index, cx.ty(inst).mask());
     let mut args = SmallVec::<[Value; 2]>::from_slice(cx.args(inst));
-    args[0] = (wanted != cx.ty(args[0]).mask()).then(|| simpler(cx, args[0], wanted, DEPTH))??;
+    args[index] = (wanted != cx.ty(args[index]).mask()).then(|| simpler(cx, args[index], wanted, DEPTH))??;
     cx.rewrite(cx.op(inst), &args, Flags::empty())
 }
 

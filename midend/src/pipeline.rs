@@ -45,6 +45,7 @@ passes! {
     SIMPLIFY_CFG "simplify-cfg" Function(simplify_cfg::run) "Folds branches, merges blocks and skips empty ones";
     INSTCOMBINE "instcombine" Function(instcombine::run) "Rewrites instructions into a simpler, canonical form";
     GVN "gvn" Function(gvn::run) "Removes repeated computations and loads";
+    FORM_SWITCH "form-switch" Function(form_switch::run) "Makes a switch of a chain of equality tests";
     IF_CONVERT "if-convert" Function(if_convert::run) "Turns short branches into selects";
     BUILTINS "builtins" Function(builtins::run) "Answers __builtin_constant_p and __builtin_object_size";
     GLOBAL_DCE "global-dce" Module(globals::remove_unused) "Removes unused functions and data";
@@ -101,7 +102,7 @@ static CANONICALISE: &[Step] = &[
     Run(&SIMPLIFY_CFG),
     Run(&INSTCOMBINE),
     Run(&GVN),
-    Then(&[Run(&JUMP_THREADING), Run(&SIMPLIFY_CFG), Run(&IF_CONVERT)], TIDY),
+    Then(&[Run(&JUMP_THREADING), Run(&SIMPLIFY_CFG), Run(&FORM_SWITCH), Run(&IF_CONVERT)], TIDY),
     Then(&[Run(&SROA)], &[Run(&INSTCOMBINE), Run(&GVN)]),
 ];
 

@@ -125,13 +125,17 @@ impl Ranges {
                 self.add_guard(func, subject, Guard { constraint, edge: (from, to), scope, next: NO_GUARD });
             });
             // An assumption covers the start of its block too, unless a call there might never return.
-            let (mut start, end) = cfg.dominators.preorder_range(from);
+            let (first, end) = cfg.dominators.preorder_range(from);
+            let mut start = first;
             for inst in func.insts(from) {
                 match func.op(inst) {
-                    Op::Call(_) | Op::Asm(_) => start = cfg.dominators.preorder_range(from).0 + 1,
+                    Op::Call(_) | Op::Asm(_) => start = first + 1,
                     Op::Assume => implications(func, func.arg(inst, 0), true, &mut |subject, constraint| {
-                        let guard =
-                            Guard { constraint, edge: (from, func.entry()), scope: (start, end), next: NO_GUARD };
+                        // A bound that is computed in this block may itself depend on the subject.
+                        let is_circular =
+                            matches!(constraint, Constraint::Compare(_, bound) if func.block_of(bound) == Some(from));
+                        let scope = (if is_circular { first + 1 } else { start }, end);
+                        let guard = Guard { constraint, edge: (from, func.entry()), scope, next: NO_GUARD };
                         self.add_guard(func, subject, guard);
                     }),
                     _ => {}

@@ -76,6 +76,12 @@ pub fn is_dereferenceable(func: &Function, world: World<'_>, read @ Read { point
         .fold(object_align | address.offset.constant as u64, |all, term| all | term.scale as u64);
     let (mut least, mut greatest) = (i128::from(address.offset.constant), i128::from(address.offset.constant));
     for term in &address.offset.terms {
+        let source = func.as_extended(term.value).map_or(term.value, |ext| ext.source);
+        let is_exact = source == term.value || transfer::shallow(func, world, source, DEPTH, false).is_non_negative();
+        // A later pass could use the flags that make an index poison to drop the mask that bounds it.
+        if !is_never_poison(func, if is_exact { source } else { term.value }) {
+            return false;
+        }
         let (min, max) = transfer::shallow(func, world, term.value, DEPTH, false).bounds(term.signed);
         let [a, b] = [min, max].map(|bound| bound.saturating_mul(term.scale.into()));
         (least, greatest) = (least.saturating_add(a.min(b)), greatest.saturating_add(a.max(b)));

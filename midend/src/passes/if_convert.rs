@@ -55,16 +55,27 @@ pub fn merge_branches(func: &mut Function, cx: &mut Context<'_>) -> bool {
 }
 
 /// The cost of running a block's instructions at the end of `head`, its only predecessor.
-fn speculation_cost(func: &Function, cx: &Context<'_>, head: Block, block: Block) -> Option<u32> {
+/// `other` runs if it does not, and `skipped` is left out.
+fn speculation_cost(
+    func: &Function,
+    cx: &Context<'_>,
+    head: Block,
+    block: Block,
+    other: Option<Block>,
+    skipped: Option<Value>,
+) -> Option<u32> {
     if func.preds(block).len() != 1 || func.label(block).is_some() {
         return None;
     }
     let mut cost = 0;
     for (count, inst) in func.insts(block).take_while(|&inst| !func.op(inst).is_terminator()).enumerate() {
         let is_safe = match func.op(inst) {
+            _ if Some(inst) == skipped => continue,
             Op::Load(access) => {
-                access.is_plain()
-                    && can_load_before(func, cx.world, Read::of(func, cx.target(), inst), func.terminator(head))
+                let read = Read::of(func, cx.target(), inst);
+                access.is_plain() && can_load_before(func, cx.world, read, func.terminator(head))
+                    || access.is_plain()
+                        && other.is_some_and(|other| can_load_before(func, cx.world, read, func.terminator(other)))
             }
             _ => can_speculate(func, inst) && is_single_instruction(func, cx, inst),
         };
@@ -101,7 +112,11 @@ fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
         (_, Some(b)) if b == left => (left, [head, right]),
         _ => return false,
     };
-    let costs = arms.map(|arm| if arm == head { Some(0) } else { speculation_cost(func, cx, head, arm) });
+    let stores = common_store(func, head, arms);
+    let costs = [0, 1].map(|side| match arms[side] {
+        arm if arm == head => Some(0),
+        arm => speculation_cost(func, cx, head, arm, Some(arms[1 - side]), stores.map(|stores| stores[side])),
+    });
     let ([Some(left_cost), Some(right_cost)], true) = (costs, join != head && odds.is_none()) else { return false };
     let [if_true, if_false] = arms.map(|arm| func.edge_args(arm, join));
     let select_cost = |(&a, &b): (&Value, &Value)| match func.ty(a) {
@@ -110,12 +125,25 @@ fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
         ty => cx.target().size_of(ty).div_ceil(cx.target().pointer_bytes()) as u32,
     };
     let limit = if cx.target().is_aarch64() { MOST_COST } else { MOST_COST_ON_THUMB };
-    if left_cost + right_cost + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>() > limit {
+    let stored = stores.map(|stores| stores.map(|store| func.arg(store, 1)));
+    if left_cost
+        + right_cost
+        + stored.map_or(0, |[a, b]| select_cost((&a, &b)))
+        + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>()
+        > limit
+    {
         return false;
     }
     let arms = arms.into_iter().filter(|&arm| arm != head);
     arms.clone().for_each(|arm| hoist_body(func, arm, head));
     let (condition, loc) = (func.arg(branch, 0), func.loc(branch));
+    if let Some(([kept, dropped], [a, b])) = stores.zip(stored) {
+        let access = [kept, dropped].map(|store| func.op(store).access().unwrap_or_default());
+        func.move_to(kept, func.before_terminator(head));
+        let value = func.build_before(kept).select(condition, a, b);
+        func.rewrite(kept, Op::Store(access[0].merged(access[1])), &[func.arg(kept, 0), value]);
+        func.remove(dropped);
+    }
     let args = choose(func, branch, condition, join, &if_true, &if_false);
     func.remove_terminator(head);
     arms.for_each(|arm| func.remove_block(arm));
@@ -126,6 +154,15 @@ fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
         func.merge_into_pred(join);
     }
     true
+}
+
+/// The stores that end both arms, if they are to one place.
+fn common_store(func: &Function, head: Block, arms: [Block; 2]) -> Option<[Value; 2]> {
+    let last_effect =
+        |arm| func.insts_reversed(arm).skip(1).take(4).find(|&inst| !func.op(inst).is_pure()).filter(|_| arm != head);
+    let is_store = |&inst: &Value| matches!(func.op(inst), Op::Store(access) if access.is_plain());
+    let [a, b] = [last_effect(arms[0]).filter(is_store)?, last_effect(arms[1]).filter(is_store)?];
+    (func.arg(a, 0) == func.arg(b, 0) && func.ty(func.arg(a, 1)) == func.ty(func.arg(b, 1))).then_some([a, b])
 }
 
 /// What the phis of `join` take, chosen before `branch`.
@@ -165,7 +202,7 @@ fn chain(func: &mut Function, cx: &Context<'_>, head: Block, pays: impl Fn(&Func
         if other == next || next == head || has_odds || func.as_icmp(second).is_none() || !pays(func, first, second) {
             continue;
         }
-        if speculation_cost(func, cx, head, next).is_none_or(|cost| cost > 2)
+        if speculation_cost(func, cx, head, next, None, None).is_none_or(|cost| cost > 2)
             || func.edge_args(head, shared) != func.edge_args(next, shared)
         {
             continue;

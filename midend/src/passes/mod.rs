@@ -6,6 +6,7 @@ pub mod crc_table;
 pub mod dce;
 pub mod dead_stores;
 pub mod expand_memory;
+pub mod form_switch;
 pub mod globals;
 pub mod gvn;
 pub mod if_convert;

@@ -113,7 +113,7 @@ impl Chain {
         let term_cost = |term: &crate::analysis::address::Term| {
             let (ty, shift) = (func.ty(term.value), term.scale.trailing_zeros());
             let is_one_add = term.scale > 0
-                && term.scale == 1 << shift
+                && term.scale.count_ones() == 1
                 && (ty == cx.word() || cx.costs.add_extends_operand(ty, shift));
             if is_one_add { 1 } else { 2 }
         };

@@ -53,7 +53,7 @@ pub struct Forms<'a> {
     pub wide: Type,
     pub cfg: Rc<Cfg>,
     pub world: World<'a>,
-    costs: &'a dyn Costs,
+    pub costs: &'a dyn Costs,
     /// Most functions never need them.
     ranges: OnceCell<Ranges>,
 }

@@ -29,6 +29,15 @@ pub fn expose_extensions(func: &mut Function, forms: &Forms<'_>) -> bool {
     let before = func.value_count();
     for inst in users {
         let (op, args) = (func.op(inst), SmallVec::<[Value; 4]>::from_slice(func.args(inst)));
+        // A compare can extend one operand itself, and a select needs neither extended.
+        if let Op::Bin(bin) = op
+            && let Some(order) = bin.picks_first_when()
+            && forms.costs.compare_extends_operand(func.ty(inst))
+        {
+            let picks_first = func.build_before(inst).icmp(order, args[0], args[1]);
+            func.rewrite(inst, Op::Select, &[picks_first, args[0], args[1]]);
+            continue;
+        }
         if let Op::Bin(bin) = op
             && let Some(signed) = operand_signedness(bin)
         {

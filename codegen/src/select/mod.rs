@@ -139,6 +139,10 @@ impl<M: Machine> Selector<'_, M> {
         self.prepared.frequencies.block(block)
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.prepared.loops.loop_of(self.func.block(self.current)).is_some()
+    }
+
     /// Whether an instruction runs at least about as often as the current one, or in the same loop, so that doing
     /// its work here instead does not undo any hoisting.
     pub fn is_near(&self, inst: Value) -> bool {

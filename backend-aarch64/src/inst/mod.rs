@@ -1,0 +1,358 @@
+//! The instructions, and what the shared code generator needs to know about each.
+
+mod encode;
+mod immediate;
+mod operand;
+mod print;
+
+use minicc_codegen::code::Offsets;
+use minicc_codegen::emit::{Encoder, Printer};
+use minicc_codegen::frame::StackAddress;
+use minicc_codegen::machine::{
+    AsmStatement, Callee, Class, FlagUse, Instruction, Kind, Label, Reg, RegSet, Role, SymbolOffset, Transfer,
+};
+use minicc_ir::{Ordering, RmwOp, low_bits};
+
+pub use immediate::*;
+pub use operand::*;
+
+/// x0 to x18, the link register, v0 to v7 and v16 to v31.
+const CLOBBERED_BY_CALLS: RegSet =
+    RegSet::range(0, 18).union(RegSet::of(LR)).union(RegSet::range(32, 39)).union(RegSet::range(48, 63));
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Inst {
+    /// With `ZR` for `to`, a compare.
+    Alu { op: AluOp, size: Size, to: Reg, a: Reg, b: Operand },
+    Binary { op: BinaryOp, size: Size, to: Reg, a: Reg, b: Reg },
+    Unary { op: UnaryOp, size: Size, to: Reg, from: Reg },
+    /// `sum ± a * b`
+    Multiply { op: MultiplyOp, size: Size, to: Reg, a: Reg, b: Reg, sum: Reg },
+    /// Extends a field of `from` and shifts it left. `lsb` or `shift` is zero.
+    Field { signed: bool, size: Size, to: Reg, from: Reg, field: BitField },
+    /// `into` with the field in place of its own bits.
+    Insert { size: Size, to: Reg, into: Reg, from: Reg, field: BitField },
+    /// `high:low >> lsb`
+    Funnel { size: Size, to: Reg, high: Reg, low: Reg, lsb: u8 },
+    Select { op: SelectOp, size: Size, to: Reg, a: Reg, b: Reg, cond: Cond },
+    /// Compares if `cond` holds, and otherwise sets the flags to `otherwise`.
+    CompareIf { size: Size, a: Reg, b: SmallOperand, cond: Cond, otherwise: u8 },
+    MoveWide { op: WideMove, size: Size, to: Reg, bits: u16, chunk: u8 },
+    /// Between any two registers but those of the classes `Quad` and `General`.
+    Copy { class: Class, to: Reg, from: Reg },
+    Page { to: Reg, symbol: SymbolOffset, via: Via },
+    AddInPage { to: Reg, page: Reg, symbol: SymbolOffset, via: Via },
+    ThreadPointer { to: Reg },
+
+    Load { what: Transferred, to: Reg, address: Address },
+    Store { what: Transferred, from: Reg, address: Address },
+    LoadPair { what: Transferred, to: [Reg; 2], address: Address },
+    StorePair { what: Transferred, from: [Reg; 2], address: Address },
+    Ordered { op: OrderedOp, bytes_log2: u8, reg: Reg, base: Reg },
+    /// `hint` is the `prfop` field.
+    Prefetch { hint: u8, address: Address },
+    System(SystemOp),
+
+    FloatBinary { op: FloatBinaryOp, size: Size, to: Reg, a: Reg, b: Reg },
+    FloatUnary { op: FloatUnaryOp, size: Size, to: Reg, from: Reg },
+    Fused { op: FusedOp, size: Size, to: Reg, a: Reg, b: Reg, sum: Reg },
+    /// With `ZR` for `b`, against zero.
+    FloatCompare { size: Size, a: Reg, b: Reg },
+    FloatCompareIf { size: Size, a: Reg, b: Reg, cond: Cond, otherwise: u8 },
+    FloatSelect { size: Size, to: Reg, a: Reg, b: Reg, cond: Cond },
+    FloatMove { size: Size, to: Reg, value: FloatImm },
+    Convert { op: ConvertOp, int: Size, float: Size, to: Reg, from: Reg },
+    Fixed { op: FixedOp, to: Reg, from: Reg },
+    FillVector { to: Reg, byte: u8 },
+    SetHighHalf { to: Reg, into: Reg, from: Reg },
+
+    Call { callee: Callee, regs: Box<Transfer> },
+    /// Calls the resolver of a TLS descriptor, whose address is in x1.
+    CallResolver(SymbolOffset),
+    Asm(Box<AsmStatement>),
+
+    Jump(Label),
+    /// A far one skips over a jump.
+    Branch { test: Test, target: Label, is_far: bool },
+    JumpTo { address: Reg, table: Option<u32> },
+    Return(Box<Transfer>),
+    TailCall { callee: Callee, regs: Box<Transfer> },
+    Unreachable,
+
+    Pseudo(Pseudo),
+}
+
+/// What `finish` turns into several instructions.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Pseudo {
+    Constant { to: Reg, bits: u64 },
+    FloatConstant { size: Size, to: Reg, bits: u64 },
+    /// What the symbol stands for by way of `via`: its address, or its offset from the thread pointer.
+    Symbol { to: Reg, symbol: SymbolOffset, via: Via },
+    StackAddress { to: Reg, address: StackAddress },
+    /// The offset from the thread pointer of a variable in any module.
+    ThreadOffset { to: Reg, symbol: SymbolOffset },
+    /// Moves the stack pointer down to `bottom`, touching every page on the way.
+    ProbeDownTo { bottom: Reg },
+    ReturnAddress { to: Reg },
+    Modify { op: RmwOp, atomic: Atomic, old: Reg, new: Reg, operand: Reg },
+    /// Leaves `eq` in the flags if it stored.
+    CompareExchange { atomic: Atomic, old: Reg, expected: Reg, new: Reg },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Atomic {
+    pub base: Reg,
+    pub bytes_log2: u8,
+    pub ordering: Ordering,
+}
+
+/// `width` bits from `lsb` up in the source, and from `shift` up in the result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct BitField {
+    pub lsb: u8,
+    pub width: u8,
+    pub shift: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum SmallOperand {
+    Reg(Reg),
+    /// From -31 to 31.
+    Imm(i8),
+}
+
+impl Inst {
+    pub fn alu(op: AluOp, size: Size, to: Reg, a: Reg, b: impl Into<Operand>) -> Self {
+        Self::Alu { op, size, to, a, b: b.into() }
+    }
+
+    /// `to = a + value`, if one instruction can do that.
+    pub fn add_immediate(size: Size, to: Reg, a: Reg, value: i64) -> Option<Self> {
+        let op = if value < 0 { AluOp::Sub } else { AluOp::Add };
+        Some(Self::alu(op, size, to, a, Operand::Imm(Imm12::new(value.unsigned_abs())?)))
+    }
+
+    pub fn branch(test: Test, target: Label) -> Self {
+        Self::Branch { test, target, is_far: false }
+    }
+
+    pub fn address_mut(&mut self) -> Option<&mut Address> {
+        match self {
+            Self::Load { address, .. } | Self::Store { address, .. } | Self::Prefetch { address, .. } => Some(address),
+            Self::LoadPair { address, .. } | Self::StorePair { address, .. } => Some(address),
+            _ => None,
+        }
+    }
+}
+
+impl Pseudo {
+    fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role)) {
+        match self {
+            Self::Constant { to, .. } | Self::FloatConstant { to, .. } | Self::Symbol { to, .. } => visit(to, Role::Def),
+            Self::StackAddress { to, .. } | Self::ReturnAddress { to } => visit(to, Role::Def),
+            Self::ThreadOffset { to, .. } => visit(to, Role::DefIn(Reg::physical(0))),
+            Self::ProbeDownTo { bottom } => visit(bottom, Role::Use),
+            Self::Modify { atomic, old, new, operand, .. } => {
+                [&mut atomic.base, operand].into_iter().for_each(|reg| visit(reg, Role::Use));
+                [old, new].into_iter().for_each(|reg| visit(reg, Role::EarlyDef));
+            }
+            Self::CompareExchange { atomic, old, expected, new } => {
+                [&mut atomic.base, expected, new].into_iter().for_each(|reg| visit(reg, Role::Use));
+                visit(old, Role::EarlyDef);
+            }
+        }
+    }
+}
+
+impl Instruction for Inst {
+    #[inline]
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Call { .. } | Self::Pseudo(Pseudo::ThreadOffset { .. }) => Kind::Call,
+            Self::Asm(_) => Kind::Opaque,
+            Self::Jump(_) => Kind::Jump,
+            Self::Branch { .. } => Kind::Branch,
+            Self::JumpTo { table: Some(_), .. } => Kind::Table,
+            Self::JumpTo { table: None, .. } => Kind::ComputedJump,
+            Self::Return(_) | Self::TailCall { .. } => Kind::Return,
+            Self::Unreachable => Kind::Unreachable,
+            _ => Kind::Plain,
+        }
+    }
+
+    #[inline]
+    fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role)) {
+        macro_rules! regs {
+            ($($used:expr),* $(=> $($defined:expr),*)?) => {{
+                $(visit($used, Role::Use);)*
+                $($(visit($defined, Role::Def);)*)?
+            }};
+        }
+        match self {
+            Self::Alu { to, a, b: Operand::Shifted(b, ..) | Operand::Extended(b, ..), .. } => regs!(a, b => to),
+            Self::Alu { to, a, .. } | Self::AddInPage { to, page: a, .. } => regs!(a => to),
+            Self::Binary { to, a, b, .. } | Self::FloatBinary { to, a, b, .. } => regs!(a, b => to),
+            Self::Select { to, a, b, .. } | Self::FloatSelect { to, a, b, .. } => regs!(a, b => to),
+            Self::Funnel { to, high, low, .. } => regs!(high, low => to),
+            Self::Multiply { to, a, b, sum, .. } | Self::Fused { to, a, b, sum, .. } => regs!(a, b, sum => to),
+            Self::Unary { to, from, .. } | Self::Field { to, from, .. } | Self::Copy { to, from, .. } => regs!(from => to),
+            Self::FloatUnary { to, from, .. } | Self::Convert { to, from, .. } => regs!(from => to),
+            Self::Fixed { to, from, .. } => regs!(from => to),
+            Self::Insert { to, into, from, .. } | Self::SetHighHalf { to, into, from } => {
+                visit(from, Role::Use);
+                visit(into, Role::TiedUse);
+                visit(to, Role::Def);
+            }
+            Self::CompareIf { a, b: SmallOperand::Reg(b), .. } => regs!(a, b),
+            Self::FloatCompare { a, b, .. } | Self::FloatCompareIf { a, b, .. } => regs!(a, b),
+            Self::CompareIf { a, .. } | Self::JumpTo { address: a, .. } => regs!(a),
+            Self::Branch { test: Test::Register { reg, .. } | Test::Bit { reg, .. }, .. } => regs!(reg),
+            Self::MoveWide { to, .. } | Self::Page { to, .. } | Self::ThreadPointer { to } => regs!(=> to),
+            Self::FloatMove { to, .. } | Self::FillVector { to, .. } => regs!(=> to),
+            Self::Load { to, address, .. } => {
+                address.operands(visit);
+                regs!(=> to);
+            }
+            Self::LoadPair { to: [first, second], address, .. } => {
+                address.operands(visit);
+                regs!(=> first, second);
+            }
+            Self::Store { from, address, .. } => {
+                regs!(from);
+                address.operands(visit);
+            }
+            Self::StorePair { from: [first, second], address, .. } => {
+                regs!(first, second);
+                address.operands(visit);
+            }
+            Self::Prefetch { address, .. } => address.operands(visit),
+            Self::Ordered { op, reg, base, .. } if op.is_load() => regs!(base => reg),
+            Self::Ordered { reg, base, .. } => regs!(base, reg),
+            Self::Call { callee, regs } => {
+                if let Callee::Indirect(address) = callee {
+                    regs!(address);
+                }
+                regs.operands(visit);
+            }
+            Self::TailCall { callee, regs } => {
+                if let Callee::Indirect(address) = callee {
+                    visit(address, Role::UseIn(TAIL_TARGET));
+                }
+                regs.operands(visit);
+            }
+            Self::Return(regs) => regs.operands(visit),
+            Self::Asm(asm) => asm.operands(visit),
+            Self::Pseudo(pseudo) => pseudo.operands(visit),
+            Self::Branch { .. } | Self::Jump(_) | Self::Unreachable | Self::System(_) | Self::CallResolver(_) => {}
+        }
+    }
+
+    #[inline]
+    fn clobbers(&self) -> RegSet {
+        match self {
+            Self::Call { .. } => CLOBBERED_BY_CALLS,
+            Self::Pseudo(Pseudo::ThreadOffset { .. }) => RegSet::range(0, 1) | RegSet::of(LR),
+            Self::Asm(asm) => asm.clobbers,
+            _ => RegSet::EMPTY,
+        }
+    }
+
+    #[inline]
+    fn flag_use(&self) -> FlagUse {
+        match self {
+            Self::Alu { op, to: ZR, .. } if op.sets_flags() => FlagUse::Compares,
+            Self::FloatCompare { .. } => FlagUse::Compares,
+            Self::Alu { op, .. } if op.sets_flags() => FlagUse::Writes,
+            Self::Call { .. } | Self::Asm(_) => FlagUse::Writes,
+            Self::Pseudo(Pseudo::ThreadOffset { .. } | Pseudo::ProbeDownTo { .. }) => FlagUse::Writes,
+            Self::Pseudo(Pseudo::CompareExchange { .. }) => FlagUse::Writes,
+            Self::CompareIf { .. } | Self::FloatCompareIf { .. } => FlagUse::ReadsAndWrites,
+            Self::Binary { op: BinaryOp::Sbcs, .. } => FlagUse::ReadsAndWrites,
+            Self::Binary { op: BinaryOp::Adc | BinaryOp::Sbc, .. } => FlagUse::Reads,
+            Self::Select { .. } | Self::FloatSelect { .. } | Self::Branch { test: Test::Flags(_), .. } => FlagUse::Reads,
+            _ => FlagUse::None,
+        }
+    }
+
+    fn uses_frame(&self) -> bool {
+        match self {
+            Self::Load { address, .. } | Self::Store { address, .. } | Self::Prefetch { address, .. } => {
+                matches!(address, Address::Stack(_))
+            }
+            Self::LoadPair { address, .. } | Self::StorePair { address, .. } => matches!(address, Address::Stack(_)),
+            other => matches!(other, Self::Pseudo(Pseudo::StackAddress { .. })),
+        }
+    }
+
+    fn table(&self) -> Option<u32> {
+        if let Self::JumpTo { table, .. } = self { *table } else { None }
+    }
+
+    fn copy(class: Class, to: Reg, from: Reg) -> Self {
+        Self::Copy { class, to, from }
+    }
+
+    fn spill(class: Class, to: StackAddress, from: Reg) -> Self {
+        Self::Store { what: Transferred::whole(class), from, address: Address::Stack(to) }
+    }
+
+    fn reload(class: Class, to: Reg, from: StackAddress) -> Self {
+        Self::Load { what: Transferred::whole(class), to, address: Address::Stack(from) }
+    }
+
+    fn jump() -> Self {
+        Self::Jump(Label::PENDING)
+    }
+
+    fn unreachable() -> Self {
+        Self::Unreachable
+    }
+
+    fn invert(&mut self) {
+        if let Self::Branch { test, .. } = self {
+            *test = test.inverse();
+        }
+    }
+
+    fn set_target(&mut self, label: Label) {
+        if let Self::Jump(target) | Self::Branch { target, .. } = self {
+            *target = label;
+        }
+    }
+
+    #[inline]
+    fn size(&self, _at: u32) -> u32 {
+        match self {
+            Self::Branch { is_far: true, .. } => 8,
+            Self::Asm(asm) => asm.size(),
+            _ => 4,
+        }
+    }
+
+    #[inline]
+    fn relax(&mut self, at: u32, offsets: &Offsets) -> bool {
+        let Self::Branch { test, target, is_far: is_far @ false } = self else { return false };
+        let reach = 2 << test.distance_bits();
+        *is_far = !(-reach..reach).contains(&offsets.distance(at, *target));
+        *is_far
+    }
+
+    fn is_extension(&self) -> bool {
+        match *self {
+            Self::Field { field: BitField { lsb: 0, width, shift: 0 }, .. } => matches!(width, 8 | 16 | 32),
+            Self::Alu { op: AluOp::And, size, b: Operand::Mask(mask), .. } => {
+                [8, 16, 32].map(low_bits).contains(&mask.value(size))
+            }
+            _ => false,
+        }
+    }
+
+    fn print(&self, out: &mut Printer) {
+        print::print(self, out);
+    }
+
+    fn encode(&self, out: &mut Encoder) {
+        encode::encode(self, out);
+    }
+}

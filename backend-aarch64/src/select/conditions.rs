@@ -1,0 +1,395 @@
+//! Conditions: as a test that a branch makes itself, or as the flags after a compare or a chain of them.
+
+use minicc_codegen::machine::Reg;
+use minicc_ir::lowered::Lowered;
+use minicc_ir::{BinOp, Cast, Extension, Flags, Function, IntPred, Op, Type, Value, low_bits};
+
+use super::operands::{self, Folded};
+use super::{
+    Cx, arithmetic, as_binary, as_binary_const, as_negation, as_not, as_shift, fields, into_temp, leaves, reg_or_zero, size_of,
+};
+use crate::inst::*;
+
+/// The most compares that are chained by `ccmp`.
+const LONGEST_CHAIN: u32 = 6;
+
+/// `cmp; ccmp; b` is three instructions. Two branches are two to four, or at most three if one needs no compare.
+pub fn splits_condition(func: &Function, a: Value, b: Value) -> bool {
+    let is_compare = |value: Value| matches!(func.op(value), Op::ICmp(_) | Op::FCmp(_));
+    let needs_no_compare = |value: Value| match func.op(value) {
+        Op::ICmp(pred) => matches!(
+            (pred, func.as_signed_const(func.arg(value, 1))),
+            (IntPred::Eq | IntPred::Ne | IntPred::Slt, Some(0)) | (IntPred::Sgt, Some(-1))
+        ),
+        _ => false,
+    };
+    // Work that only the second test needs is better skipped when the first decides.
+    let has_own_work = |value: Value| {
+        func.args(value).iter().any(|&arg| func.op(arg).is_pure() && func.has_one_use(arg) && func.block(arg) == func.block(value))
+    };
+    let is_chainable = |value: Value| {
+        is_compare(value) && func.ty(func.arg(value, 0)).bits() >= 32 && func.block_of(value) == func.block_of(b) && !needs_no_compare(value)
+    };
+    !(is_chainable(a) && is_chainable(b)) || has_own_work(b)
+}
+
+fn is_compare(cx: &Cx, value: Value) -> bool {
+    matches!(cx.func.op(value), Op::ICmp(_) | Op::FCmp(_)) && cx.is_near(value)
+}
+
+/// The overflow operation whose flag `value` is.
+fn overflow_of(cx: &Cx, value: Value) -> Option<(Value, BinOp, bool)> {
+    let tuple = (cx.func.op(value) == Op::Extract(1)).then(|| cx.func.arg(value, 0))?;
+    let Op::Overflow { op, signed } = cx.func.op(tuple) else { return None };
+    cx.is_near(tuple).then_some((tuple, op, signed))
+}
+
+/// Whether an `i1` is best had by setting the flags, and not from a register.
+pub fn is_in_flags(cx: &Cx, value: Value) -> bool {
+    chains(cx, value, LONGEST_CHAIN)
+}
+
+fn chains(cx: &Cx, value: Value, room: u32) -> bool {
+    let is_own = || value == cx.current || cx.can_fold(value);
+    match cx.func.op(value) {
+        Op::ICmp(_) | Op::FCmp(_) | Op::Lowered(Lowered::WideCompare(_)) => cx.is_near(value),
+        Op::Bin(BinOp::Xor) => room > 0 && cx.is_near(value) && as_not(cx, value).is_some_and(|x| chains(cx, x, room - 1)),
+        Op::Bin(BinOp::And | BinOp::Or) => room > 0 && is_own() && chain_order(cx, value, room - 1).is_some(),
+        _ => overflow_of(cx, value).is_some(),
+    }
+}
+
+/// The operands of an `and` or `or` as a chain and the compare to add to it.
+fn chain_order(cx: &Cx, value: Value, room: u32) -> Option<[Value; 2]> {
+    let [a, b] = cx.func.args_array(value);
+    // Only the first compare of a chain can have a large immediate, a mask or a shift.
+    let is_plain = |it: Value| {
+        let second = cx.func.arg(it, 1);
+        let is_small = cx.func.as_signed_const(second).is_none_or(|constant| constant.unsigned_abs() < 32);
+        is_small && cx.func.op(cx.func.arg(it, 0)) != Op::Bin(BinOp::And) && cx.func.ty(second).bits() >= 32
+    };
+    let [first, last] = if is_compare(cx, a) && !(is_compare(cx, b) && (is_plain(b) || !is_plain(a))) { [b, a] } else { [a, b] };
+    (is_compare(cx, last) && chains(cx, first, room)).then_some([first, last])
+}
+
+/// A compare that asks whether any of some bits is set.
+#[derive(Clone, Copy)]
+struct BitTest {
+    value: Value,
+    mask: u64,
+    holds_if_set: bool,
+}
+
+impl BitTest {
+    fn of(cx: &Cx, pred: IntPred, value: Value, constant: u64) -> Option<Self> {
+        let ty = cx.func.ty(value);
+        let (all, next) = (ty.mask(), constant.wrapping_add(1));
+        let (mask, holds_if_set) = match pred {
+            IntPred::Eq | IntPred::Ne if constant == 0 => (all, pred == IntPred::Ne),
+            IntPred::Eq | IntPred::Ne => {
+                let is_that_bit = constant.is_power_of_two() && as_binary_const(cx, value, BinOp::And)?.1 == constant;
+                is_that_bit.then_some((all, pred == IntPred::Eq))?
+            }
+            IntPred::Slt | IntPred::Sge if constant == 0 => (ty.sign_bit(), pred == IntPred::Slt),
+            IntPred::Sgt | IntPred::Sle if constant == all => (ty.sign_bit(), pred == IntPred::Sle),
+            IntPred::Ult | IntPred::Uge if constant.is_power_of_two() => (all & !(constant - 1), pred == IntPred::Uge),
+            IntPred::Ugt | IntPred::Ule if next.is_power_of_two() && constant != all => (all & !constant, pred == IntPred::Ugt),
+            _ => return None,
+        };
+        Some(Self { value, mask, holds_if_set })
+    }
+
+    /// The bits of the register that can be set.
+    fn live_bits(self, cx: &Cx) -> u64 {
+        let (form, size) = (cx.forms.of(cx.func, self.value), size_of(cx, self.value).bits());
+        low_bits(if form.extends(Extension::Zero, form.unsigned_bits.into(), size) { form.unsigned_bits.into() } else { size })
+    }
+
+    fn single_bit(self, cx: &Cx) -> Option<u8> {
+        let mask = self.mask & self.live_bits(cx);
+        mask.is_power_of_two().then(|| mask.ilog2() as u8)
+    }
+
+    /// Whether it asks if the whole register is zero.
+    fn is_whole(self, cx: &Cx) -> bool {
+        let ty = cx.func.ty(self.value);
+        self.live_bits(cx) & !self.mask == 0 || self.mask == ty.mask() && cx.forms.is_extended(cx.func, self.value, Extension::Sign, 32)
+    }
+
+    fn immediate(self, cx: &Cx) -> Option<BitMask> {
+        let (live, size) = (self.live_bits(cx), size_of(cx, self.value));
+        [self.mask, self.mask & live, self.mask | !live].into_iter().find_map(|mask| BitMask::new(mask, size))
+    }
+
+    /// The same test on the operand of a mask, a shift or a cast.
+    fn inner(self, cx: &Cx) -> Option<Self> {
+        let (func, value) = (cx.func, self.value);
+        let (inner, mask) = match func.op(value) {
+            Op::Cast(Cast::Trunc | Cast::ZExt) => (func.arg(value, 0), self.mask),
+            Op::Cast(Cast::SExt) => {
+                let from = func.ty(func.arg(value, 0));
+                (func.arg(value, 0), self.mask | if self.mask & !from.mask() == 0 { 0 } else { from.sign_bit() })
+            }
+            Op::Bin(BinOp::And) => as_binary_const(cx, value, BinOp::And).map(|(x, mask)| (x, self.mask & mask))?,
+            Op::Bin(op @ BinOp::LShr) => as_shift(cx, value, op).map(|(x, amount)| (x, self.mask << amount))?,
+            Op::Bin(op @ BinOp::Shl) => as_shift(cx, value, op).map(|(x, amount)| (x, self.mask >> amount))?,
+            _ => return None,
+        };
+        let feeds_phi = func.users(value).take(4).any(|user| func.op(user) == Op::Phi);
+        (cx.is_near(value) && !feeds_phi).then(|| Self { value: inner, mask: mask & func.ty(inner).mask(), ..self })
+    }
+
+    /// The test on the operand that leaves the least to compute. A branch on one bit or on zero needs no compare.
+    fn simplest(self, cx: &Cx, for_branch: bool) -> Self {
+        let own_cost = |test: Self| match test {
+            _ if for_branch && (test.single_bit(cx).is_some() || test.is_whole(cx)) => 0,
+            _ if test.is_whole(cx) || test.immediate(cx).is_some() => 2,
+            _ => 3,
+        };
+        let (mut best, mut test, mut saved, mut is_sole_user) = ((own_cost(self), self), self, 0, true);
+        for _ in 0..4 {
+            let Some(inner) = test.inner(cx) else { break };
+            let is_free = match cx.func.op(test.value) {
+                Op::Cast(cast) => cast == Cast::Trunc || cx.forms.is_free_extension(cx.func, test.value),
+                _ => false,
+            };
+            is_sole_user &= cx.func.has_one_use(test.value);
+            saved += if is_sole_user && !is_free { 2 } else { 0 };
+            test = inner;
+            // At a tie, a test that does away with an instruction does away with its register too.
+            if own_cost(test) - saved < best.0 || own_cost(test) - saved == best.0 && (saved > 0 || test.single_bit(cx).is_some()) {
+                best = (own_cost(test) - saved, test);
+            }
+        }
+        best.1
+    }
+
+    fn in_flags(self, cx: &mut Cx) -> Cond {
+        let (size, cond) = (size_of(cx, self.value), Cond::Eq.inverse_if(self.holds_if_set));
+        if self.is_whole(cx) {
+            test_zero(cx, self.value);
+            return cond;
+        }
+        let reg = cx.reg(self.value);
+        if self.mask == 1 << (size.bits() - 1) {
+            cx.emit(Inst::alu(AluOp::Ands, size, ZR, reg, reg));
+            return Cond::Pl.inverse_if(self.holds_if_set);
+        }
+        let mask = self.immediate(cx).map_or_else(|| leaves::constant(cx, self.mask).into(), Operand::Mask);
+        cx.emit(Inst::alu(AluOp::Ands, size, ZR, reg, mask));
+        cond
+    }
+}
+
+/// Sets Z by a value that fills its register.
+fn test_zero(cx: &mut Cx, value: Value) {
+    let size = size_of(cx, value);
+    let Some(pair) = as_binary(cx, value, BinOp::And).filter(|_| cx.can_fold(value) && cx.func.ty(value).bits() >= 32) else {
+        let reg = cx.reg(value);
+        return cx.emit(Inst::alu(AluOp::Ands, size, ZR, reg, reg));
+    };
+    let ([a, b], folded) = operands::commuted(cx, pair, |value| operands::shifted(cx, value, true));
+    let inverse = as_not(cx, b).filter(|_| cx.is_near(b));
+    let (a, b) = (cx.reg(a), operands::or_plain(cx, folded, inverse.unwrap_or(b)));
+    cx.emit(Inst::alu(if inverse.is_some() { AluOp::Bics } else { AluOp::Ands }, size, ZR, a, b));
+}
+
+/// An integer compare with any constant second.
+fn compared(cx: &Cx, compare: Value, pred: IntPred) -> (IntPred, [Value; 2]) {
+    let [a, b] = cx.func.args_array(compare);
+    if cx.func.as_const(a).is_some() { (pred.swapped(), [b, a]) } else { (pred, [a, b]) }
+}
+
+/// What a branch on an `i1` tests, after any compare that this emits.
+pub fn test(cx: &mut Cx, condition: Value) -> Test {
+    if let Some(inner) = as_not(cx, condition).filter(|&inner| cx.is_near(condition) && as_not(cx, inner).is_none()) {
+        return test(cx, inner).inverse();
+    }
+    let bits = match cx.func.op(condition) {
+        _ if !is_in_flags(cx, condition) => Some(BitTest { value: condition, mask: 1, holds_if_set: true }),
+        Op::ICmp(pred) => {
+            let (pred, [a, b]) = compared(cx, condition, pred);
+            cx.func.as_const(b).and_then(|constant| BitTest::of(cx, pred, a, constant))
+        }
+        _ => None,
+    };
+    let Some(bits) = bits.map(|bits| bits.simplest(cx, true)) else { return Test::Flags(flags(cx, condition)) };
+    if bits.is_whole(cx) {
+        Test::Register { size: size_of(cx, bits.value), reg: cx.reg(bits.value), is_nonzero: bits.holds_if_set }
+    } else if let Some(bit) = bits.single_bit(cx) {
+        Test::Bit { reg: cx.reg(bits.value), bit, is_set: bits.holds_if_set }
+    } else {
+        Test::Flags(flags(cx, condition))
+    }
+}
+
+/// Sets the flags by an `i1`, and gives the condition under which it is true.
+pub fn flags(cx: &mut Cx, condition: Value) -> Cond {
+    let func = cx.func;
+    match func.op(condition) {
+        _ if !is_in_flags(cx, condition) => BitTest { value: condition, mask: 1, holds_if_set: true }.simplest(cx, false).in_flags(cx),
+        Op::ICmp(pred) => {
+            let (pred, pair) = compared(cx, condition, pred);
+            compare(cx, pred, pair)
+        }
+        Op::FCmp(pred) => {
+            let [a, b] = func.args_array(condition);
+            let (size, a, b) = (size_of(cx, a), cx.reg(a), reg_or_zero(cx, b));
+            cx.emit(Inst::FloatCompare { size, a, b });
+            Cond::of_float(pred)
+        }
+        Op::Lowered(Lowered::WideCompare(pred)) => {
+            let [a_low, a_high, b_low, b_high] = func.args_array(condition);
+            arithmetic::with_flags(cx, false, ZR, [a_low, b_low]);
+            let (a, b) = (cx.reg(a_high), reg_or_zero(cx, b_high));
+            cx.emit(Inst::Binary { op: BinaryOp::Sbcs, size: Size::X, to: ZR, a, b });
+            Cond::of(pred)
+        }
+        Op::Bin(BinOp::Xor) => flags(cx, func.arg(condition, 0)).inverse(),
+        Op::Bin(op) => {
+            let [first, last] = chain_order(cx, condition, LONGEST_CHAIN).expect("a chain");
+            let so_far = flags(cx, first);
+            compare_if(cx, last, so_far, op == BinOp::Or)
+        }
+        _ => {
+            let (tuple, op, signed) = overflow_of(cx, condition).expect("nothing else is in the flags");
+            arithmetic::with_flags(cx, op == BinOp::Add, ZR, func.args_array(tuple));
+            arithmetic::overflow_condition(op, signed)
+        }
+    }
+}
+
+/// Adds a compare to flags that hold `so_far`, by `and` or by `or`.
+fn compare_if(cx: &mut Cx, compare: Value, so_far: Cond, is_or: bool) -> Cond {
+    let (cond, size) = (so_far.inverse_if(is_or), size_of(cx, cx.func.arg(compare, 0)));
+    let otherwise = |result: Cond| result.inverse_if(!is_or).satisfying_flags();
+    match cx.func.op(compare) {
+        Op::ICmp(pred) => {
+            let (pred, [a, b]) = compared(cx, compare, pred);
+            let extension = extension_for(cx, pred, [a, b]);
+            let small = extended_constant(cx, b, extension).filter(|constant| constant.unsigned_abs() < 32);
+            let b = small.map_or_else(|| SmallOperand::Reg(fields::extended(cx, b, extension)), |it| SmallOperand::Imm(it as i8));
+            let (a, result) = (fields::extended(cx, a, extension), Cond::of(pred));
+            cx.emit(Inst::CompareIf { size, a, b, cond, otherwise: otherwise(result) });
+            result
+        }
+        Op::FCmp(pred) => {
+            let ([a, b], result) = (cx.func.args_array(compare).map(|value| cx.reg(value)), Cond::of_float(pred));
+            cx.emit(Inst::FloatCompareIf { size, a, b, cond, otherwise: otherwise(result) });
+            result
+        }
+        _ => unreachable!("not a compare"),
+    }
+}
+
+/// How to extend narrow operands for a compare. Sign extension keeps the unsigned order too.
+fn extension_for(cx: &Cx, pred: IntPred, pair: [Value; 2]) -> Extension {
+    let ready = |extension| {
+        pair.iter().filter(|&&it| cx.func.as_const(it).is_none() && cx.forms.is_extended(cx.func, it, extension, 32)).count()
+    };
+    if pred.is_signed() || ready(Extension::Sign) > ready(Extension::Zero) { Extension::Sign } else { Extension::Zero }
+}
+
+/// A constant as the signed number that its W or X register would hold.
+fn extended_constant(cx: &Cx, value: Value, extension: Extension) -> Option<i64> {
+    let (bits, ty) = (cx.func.as_const(value)?, cx.func.ty(value));
+    Some(if extension == Extension::Sign || ty.bits() >= 32 { ty.signed(bits) } else { bits as i64 })
+}
+
+/// `cmp` or `cmn` with an immediate, if need be by way of the next constant up or down.
+fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) -> Option<Cond> {
+    let neighbour = match pred {
+        IntPred::Ult | IntPred::Slt | IntPred::Uge | IntPred::Sge => -1,
+        _ => i64::from(!pred.is_equality()),
+    };
+    let loosened = match pred.holds_when_equal() {
+        true => [IntPred::Ugt, IntPred::Ult][usize::from(pred.is_less())],
+        false => [IntPred::Uge, IntPred::Ule][usize::from(pred.is_less())],
+    };
+    // Neither end of either range has a neighbour that fits unless it fits itself.
+    let fits = |constant: i64| Imm12::new(constant.unsigned_abs());
+    let (pred, constant) = match fits(constant) {
+        Some(_) => (pred, constant),
+        None => (loosened.with_signedness(pred.is_signed()), constant.wrapping_add(neighbour)),
+    };
+    cx.emit(Inst::alu(if constant < 0 { AluOp::Adds } else { AluOp::Subs }, size, ZR, a, Operand::Imm(fits(constant)?)));
+    Some(Cond::of(pred))
+}
+
+/// Compares two integers, of which only the second may be a constant.
+pub fn compare(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2]) -> Cond {
+    let (func, size, extension) = (cx.func, size_of(cx, a), extension_for(cx, pred, [a, b]));
+    let is_ready = |cx: &Cx, value| func.as_const(value).is_some() || cx.forms.is_extended(func, value, extension, 32);
+    if let Some(constant) = extended_constant(cx, b, extension) {
+        let bits = BitTest::of(cx, pred, a, constant as u64 & func.ty(a).mask());
+        // A plain compare is as good for a range, and more likely to be shared.
+        if let Some(bits) = bits.filter(|_| !pred.is_unsigned() || !is_ready(cx, a) || operands::extended(cx, a).is_some()) {
+            return bits.simplest(cx, false).in_flags(cx);
+        }
+        if let Some(cond) = try_counted_down(cx, pred, a, constant) {
+            return cond;
+        }
+        if is_ready(cx, a) && !(cx.is_in_loop() && func.has_one_use(a) && operands::extended(cx, a).is_some()) {
+            let reg = cx.reg(a);
+            if let Some(cond) = try_immediate(cx, pred, size, reg, constant) {
+                return cond;
+            }
+        }
+    }
+    if func.ty(a).bits() < 32 {
+        return compare_narrow(cx, pred, [a, b], [is_ready(cx, a), is_ready(cx, b)], extension);
+    }
+    if let Some(negated) = as_negation(cx, b).filter(|_| pred.is_equality() && cx.can_fold(b)) {
+        let (a, b) = (cx.reg(a), cx.reg(negated));
+        cx.emit(Inst::alu(AluOp::Adds, size, ZR, a, b));
+        return Cond::of(pred);
+    }
+    let ([first, second], folded) = operands::commuted(cx, [a, b], |value| operands::arithmetic(cx, value));
+    let left = if matches!(folded, Some(Folded::Shifted(..))) { reg_or_zero(cx, first) } else { cx.reg(first) };
+    let right = operands::or_plain(cx, folded, second);
+    cx.emit(Inst::alu(AluOp::Subs, size, ZR, left, right));
+    Cond::of(if first == a { pred } else { pred.swapped() })
+}
+
+/// `x - c > 0`  →  `x > c`, when the subtraction cannot wrap and is close enough to set the flags itself.
+fn try_counted_down(cx: &mut Cx, pred: IntPred, value: Value, constant: i64) -> Option<Cond> {
+    let (func, [x, step]) = (cx.func, as_binary(cx, value, BinOp::Add)?);
+    let pred = match (pred, constant) {
+        (IntPred::Sgt | IntPred::Sle, 0) => pred,
+        (IntPred::Slt, 1) => IntPred::Sle,
+        _ => return None,
+    };
+    let step = func.as_signed_const(step).filter(|&step| step != 0 && Imm12::new(step.unsigned_abs()).is_some())?;
+    let is_adjacent = std::iter::successors(Some(cx.current), |&inst| func.prev_inst(inst)).take(4).any(|inst| inst == value);
+    if !is_adjacent || !func.flags(value).contains(Flags::NSW) || func.ty(value).bits() < 32 {
+        return None;
+    }
+    let reg = cx.reg(x);
+    try_immediate(cx, pred, size_of(cx, x), reg, -step)
+}
+
+fn compare_narrow(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2], is_ready: [bool; 2], extension: Extension) -> Cond {
+    let bits = cx.func.ty(a).bits();
+    let (pred, [a, b]) = if is_ready[0] { (pred, [a, b]) } else { (pred.swapped(), [b, a]) };
+    let (op, left, right) = if is_ready.contains(&true) {
+        let extend = Extend::from_bits(bits, extension == Extension::Sign).filter(|_| is_ready.contains(&false));
+        let right = match extend {
+            Some(extend) => Operand::Extended(cx.reg(b), extend, 0),
+            None => fields::extended(cx, b, extension).into(),
+        };
+        (AluOp::Subs, fields::extended(cx, a, extension), right)
+    } else if pred.is_equality() {
+        let (a, b) = (cx.reg(a), cx.reg(b));
+        let mask = BitMask::new(low_bits(bits), Size::W).expect("low bits are a mask");
+        (AluOp::Ands, into_temp(cx, |to| Inst::alu(AluOp::Eor, Size::W, to, a, b)), Operand::Mask(mask))
+    } else {
+        // At the top of the register, the bits above no longer count.
+        let (from, b, shift) = (cx.reg(a), cx.reg(b), 32 - bits as u8);
+        let field = BitField { lsb: 0, width: bits as u8, shift };
+        let raised = into_temp(cx, |to| Inst::Field { signed: false, size: Size::W, to, from, field });
+        (AluOp::Subs, raised, Operand::Shifted(b, Shift::Lsl, shift))
+    };
+    debug_assert!(cx.func.ty(a) != Type::I1, "legalisation leaves no compare of i1");
+    cx.emit(Inst::alu(op, Size::W, ZR, left, right));
+    Cond::of(pred)
+}

@@ -1,0 +1,100 @@
+//! Folding a shift or an extension into the second source of an addition, a compare or a logical instruction.
+
+use minicc_ir::{BinOp, Cast, Extension, Flags, Op, Type, Value};
+
+use super::fields::field_of;
+use super::{Cx, as_shift, reg_or_zero};
+use crate::inst::{Extend, Operand, Shift};
+
+/// A second source, before its register has been asked for.
+#[derive(Clone, Copy)]
+pub enum Folded {
+    Shifted(Value, Shift, u8),
+    Extended(Value, Extend, u8),
+}
+
+impl Folded {
+    pub fn operand(self, cx: &mut Cx) -> Operand {
+        match self {
+            Self::Shifted(value, shift, amount) => Operand::Shifted(cx.reg(value), shift, amount),
+            Self::Extended(value, extend, amount) => Operand::Extended(cx.reg(value), extend, amount),
+        }
+    }
+}
+
+/// Whether `user` would fold a shift of its operand, or else an extension.
+fn takes_operand(cx: &Cx, user: Value, is_shift: bool) -> bool {
+    let has_constant = || cx.func.as_const(cx.func.arg(user, 1)).is_some();
+    match cx.func.op(user) {
+        Op::PtrAdd => true,
+        Op::Bin(BinOp::Add | BinOp::Sub) | Op::ICmp(_) => !has_constant(),
+        Op::Bin(BinOp::Or) if cx.func.flags(user).contains(Flags::DISJOINT) => !has_constant(),
+        // With a constant, the two are one bit field.
+        Op::Bin(BinOp::And) => is_shift || has_constant(),
+        Op::Bin(BinOp::Or | BinOp::Xor) => is_shift && !has_constant(),
+        Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr) => has_constant(),
+        _ => false,
+    }
+}
+
+/// The value whose register is the same as this one's in all the bits of its type.
+fn without_free_casts(cx: &Cx, mut value: Value) -> Value {
+    while matches!(cx.func.op(value), Op::Cast(Cast::PtrToInt | Cast::IntToPtr)) && cx.func.has_one_use(value) {
+        value = cx.func.arg(value, 0);
+    }
+    value
+}
+
+pub fn shifted(cx: &Cx, value: Value, allows_rotation: bool) -> Option<Folded> {
+    let value = without_free_casts(cx, value);
+    let (shift, extension) = match cx.func.op(value) {
+        Op::Bin(BinOp::Shl) => (Shift::Lsl, None),
+        Op::Bin(BinOp::LShr) => (Shift::Lsr, Some(Extension::Zero)),
+        Op::Bin(BinOp::AShr) => (Shift::Asr, Some(Extension::Sign)),
+        Op::Bin(BinOp::RotR) if allows_rotation => (Shift::Ror, None),
+        _ => return None,
+    };
+    let Op::Bin(op) = cx.func.op(value) else { return None };
+    let (source, amount) = as_shift(cx, value, op)?;
+    let is_ready = extension.is_none_or(|extension| cx.forms.is_extended(cx.func, source, extension, 32));
+    (is_ready && cx.can_fold_everywhere(value, |user| takes_operand(cx, user, true))).then_some(Folded::Shifted(source, shift, amount))
+}
+
+/// An extension that would take an instruction, shifted left by at most 4.
+pub fn extended(cx: &Cx, value: Value) -> Option<Folded> {
+    let (func, bits) = (cx.func, cx.func.ty(value).bits());
+    let field = field_of(cx, value).filter(|field| field.lsb == 0 && field.shift <= 4 && field.shift + field.width < bits)?;
+    let extend = Extend::from_bits(field.width, field.signed)?;
+    let extension = if field.signed { Extension::Sign } else { Extension::Zero };
+    let is_free = |value| matches!(func.op(value), Op::Cast(Cast::ZExt | Cast::SExt)) && cx.forms.is_free_extension(func, value);
+    if is_free(value) || cx.forms.of(func, field.source).extends(extension, field.width, bits.max(32)) {
+        return None;
+    }
+    // If the extension itself stays, the shifted form of its result is the quicker one.
+    let unshifted = as_shift(cx, value, BinOp::Shl).map(|(inner, _)| inner);
+    let folds = |inst| cx.can_fold_everywhere(inst, |user| takes_operand(cx, user, false));
+    (folds(value) && unshifted.is_none_or(|inner| folds(inner) && !is_free(inner))).then_some(Folded::Extended(field.source, extend, field.shift as u8))
+}
+
+/// For an addition, a subtraction or a compare.
+pub fn arithmetic(cx: &Cx, value: Value) -> Option<Folded> {
+    if cx.func.ty(value) == Type::I1 { None } else { extended(cx, value).or_else(|| shifted(cx, value, false)) }
+}
+
+pub fn or_plain(cx: &mut Cx, folded: Option<Folded>, value: Value) -> Operand {
+    match folded {
+        Some(folded) => folded.operand(cx),
+        None => reg_or_zero(cx, value).into(),
+    }
+}
+
+/// Orders the operands of a commutative operation so that the second is the one that folds best, and folds it.
+pub fn commuted(cx: &Cx, [a, b]: [Value; 2], fold: impl Fn(Value) -> Option<Folded>) -> ([Value; 2], Option<Folded>) {
+    let merit = |value: Value, folded: Option<Folded>| match folded {
+        None => 0,
+        Some(Folded::Shifted(..)) => 1 + u8::from(cx.func.has_one_use(value)),
+        Some(Folded::Extended(..)) => 3,
+    };
+    let (first, second) = (fold(a), fold(b));
+    if merit(a, first) > merit(b, second) { ([b, a], first) } else { ([a, b], second) }
+}

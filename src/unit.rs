@@ -19,9 +19,7 @@ use minicc_midend::{PassEvent, Report};
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
-use crate::pending::minicc_backend_aarch64;
 use crate::pending::minicc_backend_arm;
-use crate::pending::minicc_codegen;
 use crate::pending::minicc_frontend;
 use crate::{threads, tools};
 

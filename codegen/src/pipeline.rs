@@ -89,7 +89,9 @@ fn compile_functions<M: Machine>(
     functions: &mut [(Global, &mut Function)],
 ) -> Result<Output, Vec<Diagnostic>> {
     let size: usize = functions.iter().map(|(_, func)| func.value_count()).sum();
-    let run = |(global, func): &mut (Global, &mut Function)| compile_function(machine, cx, *global, func);
+    let run = |(global, func): &mut (Global, &mut Function)| {
+        minicc_ir::fault::during("back end", &cx.symbols[*global].name, || compile_function(machine, cx, *global, func))
+    };
     let results: Vec<_> = match cx.options.parallel && functions.len() > 1 && size >= VALUES_WORTH_THREADS {
         true => functions.par_iter_mut().with_max_len(4).map(run).collect(),
         false => functions.iter_mut().map(run).collect(),

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use crate::pending::minicc_codegen::ListedLine;
+use minicc_codegen::ListedLine;
 use minicc_ir::diagnostic::termcolor::{Buffer, Color, ColorSpec, WriteColor};
 use similar::Algorithm;
 

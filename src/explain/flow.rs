@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use crate::pending::minicc_codegen::ListedLine;
 use maud::{Markup, html};
+use minicc_codegen::ListedLine;
 
 const PITCH: usize = 64;
 const WIDTH: usize = 48;

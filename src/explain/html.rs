@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::pending::minicc_codegen::ListedLine;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use minicc_codegen::ListedLine;
 use minicc_ir::Span;
 use minicc_ir::source::{FileId, SourceMap};
 

@@ -1,6 +1,6 @@
 //! The extensions in a function's final code, with their reasons put into words.
 
-use crate::pending::minicc_codegen::{ListedLine, Listing};
+use minicc_codegen::{ListedLine, Listing};
 use minicc_ir::diagnostic::Diagnostic;
 use minicc_ir::source::SourceMap;
 use minicc_ir::{Module, Span, Variable};

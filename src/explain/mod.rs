@@ -11,7 +11,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Mutex;
 
-use crate::pending::minicc_codegen::{Format, Listing};
+use minicc_codegen::{Format, Listing};
 use minicc_frontend::Input;
 use minicc_ir::diagnostic::termcolor::Buffer;
 use minicc_ir::diagnostic::{Diagnostic, Level, Severity, Warning};

@@ -1,6 +1,6 @@
 //! The `-f` and `-m` flags. One that changes meaning, ABI or hardening is implemented or refused, never ignored.
 
-use crate::pending::minicc_codegen::FramePointer;
+use minicc_codegen::FramePointer;
 use minicc_frontend::{DefaultVisibility, FpContract, StackProtector};
 use minicc_ir::RelocationModel;
 

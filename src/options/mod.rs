@@ -7,7 +7,7 @@ mod target;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::pending::minicc_codegen::FramePointer;
+use minicc_codegen::FramePointer;
 use minicc_ir::Target;
 use minicc_ir::diagnostic::WarningOptions;
 

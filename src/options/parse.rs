@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use crate::pending::minicc_codegen::FramePointer;
+use minicc_codegen::FramePointer;
 use minicc_frontend::{Edition, MacroOption, Standard};
 use minicc_ir::{OptLevel, RelocationModel, Target};
 

@@ -19,14 +19,19 @@ pub fn merge_compares(insts: &mut Vec<Located<Inst>>) {
         let Inst::Alu { op, size, to: ZR, a, b } = insts[at].inst else { continue };
         let tests_result = op == AluOp::Ands && b == a.into();
         let is_partner = |inst: &Inst| match *inst {
-            Inst::Alu { op: other, size: its_size, to, a: its_a, b: its_b } if its_size == size && to.is_virtual() && its_a != SP => {
+            Inst::Alu { op: other, size: its_size, to, a: its_a, b: its_b }
+                if its_size == size && to.is_virtual() && its_a != SP =>
+            {
                 let flagged = other.setting_flags();
                 if tests_result { to == a && flagged.is_some() } else { (flagged, its_a, its_b) == (Some(op), a, b) }
             }
             _ => false,
         };
         // An earlier partner sets the flags early, so nothing between may touch them. A later one just moves up.
-        let before = (0..at).rev().take(WINDOW).find(|&it| is_partner(&insts[it].inst) || insts[it].inst.flag_use() != FlagUse::None);
+        let before = (0..at)
+            .rev()
+            .take(WINDOW)
+            .find(|&it| is_partner(&insts[it].inst) || insts[it].inst.flag_use() != FlagUse::None);
         let after = || (at + 1..insts.len()).take(WINDOW).find(|&it| is_partner(&insts[it].inst));
         let Some(partner) = before.filter(|&it| is_partner(&insts[it].inst)).or_else(after) else {
             if tests_result {

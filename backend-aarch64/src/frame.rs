@@ -122,6 +122,8 @@ pub fn epilogue(frame: &Frame, code: &mut Code<Inst>) {
 
 /// How far above the frame's base the link register is saved, if it is.
 pub fn saved_link_offset(frame: &Frame) -> Option<i64> {
-    let find = |(first, second, offset)| [Some(first), second].iter().position(|&it| it == Some(LR)).map(|at| offset + 8 * at as i32);
+    let find = |(first, second, offset)| {
+        [Some(first), second].iter().position(|&it| it == Some(LR)).map(|at| offset + 8 * at as i32)
+    };
     save_groups(frame).into_iter().find_map(find).map(|offset| frame.body_size as i64 + i64::from(offset))
 }

@@ -30,6 +30,8 @@ pub fn costs() -> &'static dyn Costs {
     &Aarch64
 }
 
+const NOP: u32 = 0xd503_201f;
+
 struct Aarch64;
 
 impl Costs for Aarch64 {
@@ -77,6 +79,8 @@ impl Machine for Aarch64 {
         store_addend: None,
         keeps_symbol: |kind| matches!(kind, elf::R_AARCH64_ADR_GOT_PAGE | elf::R_AARCH64_LD64_GOT_LO12_NC),
         resolve: resolve_call,
+        fill_code: |gap| gap.rchunks_exact_mut(4).for_each(|word| word.copy_from_slice(&NOP.to_le_bytes())),
+        pads_code_sections: false,
         has_eh_frame: true,
         instruction_unit: 4,
         dwarf_stack_pointer: 31,

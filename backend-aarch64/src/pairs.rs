@@ -43,7 +43,9 @@ impl Access {
         };
         let (base, offset) = match address {
             Address::Offset(base, offset) => (Base::Reg(base), offset.into()),
-            Address::Writeback { moved, step, is_pre_indexed, .. } => (Base::Reg(moved), if is_pre_indexed { 0 } else { -i64::from(step) }),
+            Address::Writeback { moved, step, is_pre_indexed, .. } => {
+                (Base::Reg(moved), if is_pre_indexed { 0 } else { -i64::from(step) })
+            }
             Address::Stack(StackAddress { area, offset }) => (Base::Stack(area), offset),
             Address::Indexed { .. } | Address::InPage(..) => (Base::Unknown, 0),
         };
@@ -71,7 +73,9 @@ impl Access {
 pub fn pair_accesses(insts: &mut Vec<Located<Inst>>, frame: &Frame) {
     let mut has_paired = false;
     for at in 0..insts.len() {
-        let can_start = |it: &Access| it.reg.is_some() && it.what.bytes_log2 >= 2 && !it.what.is_volatile && it.base != Base::Unknown;
+        let can_start = |it: &Access| {
+            it.reg.is_some() && it.what.bytes_log2 >= 2 && !it.what.is_volatile && it.base != Base::Unknown
+        };
         let Some(first) = Access::of(&insts[at].inst).filter(can_start) else { continue };
         for later in (at + 1..insts.len()).take(WINDOW) {
             let Some(second) = Access::of(&insts[later].inst) else { continue };
@@ -104,7 +108,9 @@ fn paired(first: &Access, second: &Access, frame: &Frame) -> Option<Inst> {
     };
     let offset = match lower.address {
         Address::Writeback { moved, step, .. } if first.is_load || regs[1] != moved => step.into(),
-        Address::Stack(address) if frame.is_needed() || matches!(address.area, Area::Near | Area::Outgoing) => frame.resolve(address).1,
+        Address::Stack(address) if frame.is_needed() || matches!(address.area, Area::Near | Area::Outgoing) => {
+            frame.resolve(address).1
+        }
         Address::Offset(_, offset) => offset.into(),
         _ => return None,
     };

@@ -49,7 +49,9 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
             (if signed { 0x1300_0000 } else { 0x5300_0000 }) | bit_field(size, field) | regs(to, from, NO_REG)
         }
         Inst::Insert { size, to, from, field, .. } => 0x3300_0000 | bit_field(size, field) | regs(to, from, NO_REG),
-        Inst::Funnel { size, to, high, low, lsb } => 0x1380_0000 | sf_n(size) | u32::from(lsb) << 10 | regs(to, high, low),
+        Inst::Funnel { size, to, high, low, lsb } => {
+            0x1380_0000 | sf_n(size) | u32::from(lsb) << 10 | regs(to, high, low)
+        }
         Inst::Select { op, size, to, a, b, cond } => op.bits() | sf(size) | (cond as u32) << 12 | regs(to, a, b),
         Inst::CompareIf { size, a, b, cond, otherwise } => {
             let second = match b {
@@ -89,7 +91,9 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
         }
         Inst::LoadPair { what, to, address } => pair(what, to, address) | 1 << 22,
         Inst::StorePair { what, from, address } => pair(what, from, address),
-        Inst::Ordered { op, bytes_log2, reg, base } => op.bits() | u32::from(bytes_log2) << 30 | regs(reg, base, NO_REG),
+        Inst::Ordered { op, bytes_log2, reg, base } => {
+            op.bits() | u32::from(bytes_log2) << 30 | regs(reg, base, NO_REG)
+        }
         Inst::System(op) => op.bits(),
         Inst::Call { callee: Callee::Direct(symbol), .. } => {
             out.relocate(elf::R_AARCH64_CALL26, symbol.into());
@@ -100,7 +104,9 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
             0x1400_0000
         }
         Inst::Call { callee: Callee::Indirect(reg), .. } => 0xd63f_0000 | number(reg) << 5,
-        Inst::TailCall { callee: Callee::Indirect(reg), .. } | Inst::JumpTo { address: reg, .. } => 0xd61f_0000 | number(reg) << 5,
+        Inst::TailCall { callee: Callee::Indirect(reg), .. } | Inst::JumpTo { address: reg, .. } => {
+            0xd61f_0000 | number(reg) << 5
+        }
         Inst::CallResolver(symbol) => {
             out.relocate(elf::R_AARCH64_TLSDESC_CALL, symbol);
             0xd63f_0020
@@ -134,7 +140,9 @@ fn float(inst: &Inst) -> u32 {
         Inst::Convert { op, int, float, to, from } => op.bits() | sf(int) | ftype(float) | regs(to, from, NO_REG),
         Inst::Fixed { op: op @ FixedOp::MoveVector, to, from } => op.bits() | regs(to, from, from),
         Inst::Fixed { op, to, from } => op.bits() | regs(to, from, NO_REG),
-        Inst::FillVector { to, byte } => 0x4f00_e400 | u32::from(byte >> 5) << 16 | u32::from(byte & 31) << 5 | number(to),
+        Inst::FillVector { to, byte } => {
+            0x4f00_e400 | u32::from(byte >> 5) << 16 | u32::from(byte & 31) << 5 | number(to)
+        }
         Inst::SetHighHalf { to, from, .. } => 0x9eaf_0000 | regs(to, from, NO_REG),
         _ => unreachable!("`finish` leaves no {inst:?}"),
     }
@@ -145,7 +153,9 @@ fn alu(op: AluOp, second: Operand) -> u32 {
     let form = match second {
         Operand::Imm(imm) => 0x1100_0000 | imm.encoding() << 10,
         Operand::Mask(mask) => 0x1200_0000 | mask.encoding() << 10,
-        Operand::Extended(reg, extend, amount) => 0x0b20_0000 | number(reg) << 16 | (extend as u32) << 13 | u32::from(amount) << 10,
+        Operand::Extended(reg, extend, amount) => {
+            0x0b20_0000 | number(reg) << 16 | (extend as u32) << 13 | u32::from(amount) << 10
+        }
         Operand::Shifted(reg, shift, amount) => {
             let class = if op.is_arithmetic() { 0x0b00_0000 } else { 0x0a00_0000 | inverts << 21 };
             class | (shift as u32) << 22 | number(reg) << 16 | u32::from(amount) << 10
@@ -170,7 +180,9 @@ fn access(what: Transferred, is_load: bool) -> u32 {
 fn addressing(what: Transferred, address: Address, out: &mut Encoder) -> u32 {
     const SCALED: u32 = 1 << 24;
     let (base, mode) = match address {
-        Address::Offset(base, offset) if what.scales(offset.into()) => (base, SCALED | (offset as u32 >> what.bytes_log2) << 10),
+        Address::Offset(base, offset) if what.scales(offset.into()) => {
+            (base, SCALED | (offset as u32 >> what.bytes_log2) << 10)
+        }
         Address::Offset(base, offset) => (base, signed_field(offset.into(), 9) << 12),
         Address::Indexed { base, index, extend, is_scaled } => {
             (base, 0x20_0800 | number(index) << 16 | (extend as u32) << 13 | u32::from(is_scaled) << 12)
@@ -203,13 +215,21 @@ fn in_page_relocation(via: Via, bytes_log2: u8) -> RelocationType {
 fn pair(what: Transferred, [first, second]: [Reg; 2], address: Address) -> u32 {
     let (base, offset, mode) = match address {
         Address::Offset(base, offset) => (base, offset, 2),
-        Address::Writeback { base, step, is_pre_indexed, .. } => (base, step.into(), if is_pre_indexed { 3 } else { 1 }),
+        Address::Writeback { base, step, is_pre_indexed, .. } => {
+            (base, step.into(), if is_pre_indexed { 3 } else { 1 })
+        }
         _ => unreachable!("a pair has no {address:?}"),
     };
     let size = u32::from(what.bytes_log2 - 2);
     let opc = if what.is_float { size } else { size << 1 | u32::from(what.signed.is_some()) };
     let offset = signed_field(i64::from(offset) / what.bytes(), 7);
-    0x2800_0000 | opc << 30 | u32::from(what.is_float) << 26 | mode << 23 | offset << 15 | number(second) << 10 | regs(first, base, NO_REG)
+    0x2800_0000
+        | opc << 30
+        | u32::from(what.is_float) << 26
+        | mode << 23
+        | offset << 15
+        | number(second) << 10
+        | regs(first, base, NO_REG)
 }
 
 fn jump(distance: i64) -> u32 {

@@ -107,8 +107,11 @@ pub fn constant_steps(value: u64) -> SmallVec<[ConstantStep; 4]> {
     let (count, chunk_of) = (size.bits() as u8 / 16, |value: u64, chunk: u8| (value >> (16 * chunk)) as u16);
     let differing = |from: u64| (0..count).filter(move |&chunk| chunk_of(value, chunk) != chunk_of(from, chunk));
     let keep = |chunk| ConstantStep::Wide { op: WideMove::Keep, size, bits: chunk_of(value, chunk), chunk };
-    let (op, fill) =
-        if differing(u64::MAX).count() < differing(0).count() { (WideMove::Not, u64::MAX) } else { (WideMove::Zero, 0) };
+    let (op, fill) = if differing(u64::MAX).count() < differing(0).count() {
+        (WideMove::Not, u64::MAX)
+    } else {
+        (WideMove::Zero, 0)
+    };
     let chunk = differing(fill).next().unwrap_or(0);
     let first = ConstantStep::Wide { op, size, bits: chunk_of(value ^ fill, chunk), chunk };
     let plain: SmallVec<_> = std::iter::once(first).chain(differing(fill).skip(1).map(keep)).collect();

@@ -23,60 +23,228 @@ const CLOBBERED_BY_CALLS: RegSet =
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Inst {
     /// With `ZR` for `to`, a compare.
-    Alu { op: AluOp, size: Size, to: Reg, a: Reg, b: Operand },
-    Binary { op: BinaryOp, size: Size, to: Reg, a: Reg, b: Reg },
-    Unary { op: UnaryOp, size: Size, to: Reg, from: Reg },
+    Alu {
+        op: AluOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Operand,
+    },
+    Binary {
+        op: BinaryOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+    },
+    Unary {
+        op: UnaryOp,
+        size: Size,
+        to: Reg,
+        from: Reg,
+    },
     /// `sum ± a * b`
-    Multiply { op: MultiplyOp, size: Size, to: Reg, a: Reg, b: Reg, sum: Reg },
+    Multiply {
+        op: MultiplyOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+        sum: Reg,
+    },
     /// Extends a field of `from` and shifts it left. `lsb` or `shift` is zero.
-    Field { signed: bool, size: Size, to: Reg, from: Reg, field: BitField },
+    Field {
+        signed: bool,
+        size: Size,
+        to: Reg,
+        from: Reg,
+        field: BitField,
+    },
     /// `into` with the field in place of its own bits.
-    Insert { size: Size, to: Reg, into: Reg, from: Reg, field: BitField },
+    Insert {
+        size: Size,
+        to: Reg,
+        into: Reg,
+        from: Reg,
+        field: BitField,
+    },
     /// `high:low >> lsb`
-    Funnel { size: Size, to: Reg, high: Reg, low: Reg, lsb: u8 },
-    Select { op: SelectOp, size: Size, to: Reg, a: Reg, b: Reg, cond: Cond },
+    Funnel {
+        size: Size,
+        to: Reg,
+        high: Reg,
+        low: Reg,
+        lsb: u8,
+    },
+    Select {
+        op: SelectOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+        cond: Cond,
+    },
     /// Compares if `cond` holds, and otherwise sets the flags to `otherwise`.
-    CompareIf { size: Size, a: Reg, b: SmallOperand, cond: Cond, otherwise: u8 },
-    MoveWide { op: WideMove, size: Size, to: Reg, bits: u16, chunk: u8 },
+    CompareIf {
+        size: Size,
+        a: Reg,
+        b: SmallOperand,
+        cond: Cond,
+        otherwise: u8,
+    },
+    MoveWide {
+        op: WideMove,
+        size: Size,
+        to: Reg,
+        bits: u16,
+        chunk: u8,
+    },
     /// Between any two registers but those of the classes `Quad` and `General`.
-    Copy { class: Class, to: Reg, from: Reg },
-    Page { to: Reg, symbol: SymbolOffset, via: Via },
-    AddInPage { to: Reg, page: Reg, symbol: SymbolOffset, via: Via },
-    ThreadPointer { to: Reg },
+    Copy {
+        class: Class,
+        to: Reg,
+        from: Reg,
+    },
+    Page {
+        to: Reg,
+        symbol: SymbolOffset,
+        via: Via,
+    },
+    AddInPage {
+        to: Reg,
+        page: Reg,
+        symbol: SymbolOffset,
+        via: Via,
+    },
+    ThreadPointer {
+        to: Reg,
+    },
 
-    Load { what: Transferred, to: Reg, address: Address },
-    Store { what: Transferred, from: Reg, address: Address },
-    LoadPair { what: Transferred, to: [Reg; 2], address: Address },
-    StorePair { what: Transferred, from: [Reg; 2], address: Address },
-    Ordered { op: OrderedOp, bytes_log2: u8, reg: Reg, base: Reg },
+    Load {
+        what: Transferred,
+        to: Reg,
+        address: Address,
+    },
+    Store {
+        what: Transferred,
+        from: Reg,
+        address: Address,
+    },
+    LoadPair {
+        what: Transferred,
+        to: [Reg; 2],
+        address: Address,
+    },
+    StorePair {
+        what: Transferred,
+        from: [Reg; 2],
+        address: Address,
+    },
+    Ordered {
+        op: OrderedOp,
+        bytes_log2: u8,
+        reg: Reg,
+        base: Reg,
+    },
     /// `hint` is the `prfop` field.
-    Prefetch { hint: u8, address: Address },
+    Prefetch {
+        hint: u8,
+        address: Address,
+    },
     System(SystemOp),
 
-    FloatBinary { op: FloatBinaryOp, size: Size, to: Reg, a: Reg, b: Reg },
-    FloatUnary { op: FloatUnaryOp, size: Size, to: Reg, from: Reg },
-    Fused { op: FusedOp, size: Size, to: Reg, a: Reg, b: Reg, sum: Reg },
+    FloatBinary {
+        op: FloatBinaryOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+    },
+    FloatUnary {
+        op: FloatUnaryOp,
+        size: Size,
+        to: Reg,
+        from: Reg,
+    },
+    Fused {
+        op: FusedOp,
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+        sum: Reg,
+    },
     /// With `ZR` for `b`, against zero.
-    FloatCompare { size: Size, a: Reg, b: Reg },
-    FloatCompareIf { size: Size, a: Reg, b: Reg, cond: Cond, otherwise: u8 },
-    FloatSelect { size: Size, to: Reg, a: Reg, b: Reg, cond: Cond },
-    FloatMove { size: Size, to: Reg, value: FloatImm },
-    Convert { op: ConvertOp, int: Size, float: Size, to: Reg, from: Reg },
-    Fixed { op: FixedOp, to: Reg, from: Reg },
-    FillVector { to: Reg, byte: u8 },
-    SetHighHalf { to: Reg, into: Reg, from: Reg },
+    FloatCompare {
+        size: Size,
+        a: Reg,
+        b: Reg,
+    },
+    FloatCompareIf {
+        size: Size,
+        a: Reg,
+        b: Reg,
+        cond: Cond,
+        otherwise: u8,
+    },
+    FloatSelect {
+        size: Size,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+        cond: Cond,
+    },
+    FloatMove {
+        size: Size,
+        to: Reg,
+        value: FloatImm,
+    },
+    Convert {
+        op: ConvertOp,
+        int: Size,
+        float: Size,
+        to: Reg,
+        from: Reg,
+    },
+    Fixed {
+        op: FixedOp,
+        to: Reg,
+        from: Reg,
+    },
+    FillVector {
+        to: Reg,
+        byte: u8,
+    },
+    SetHighHalf {
+        to: Reg,
+        into: Reg,
+        from: Reg,
+    },
 
-    Call { callee: Callee, regs: Box<Transfer> },
+    Call {
+        callee: Callee,
+        regs: Box<Transfer>,
+    },
     /// Calls the resolver of a TLS descriptor, whose address is in x1.
     CallResolver(SymbolOffset),
     Asm(Box<AsmStatement>),
 
     Jump(Label),
     /// A far one skips over a jump.
-    Branch { test: Test, target: Label, is_far: bool },
-    JumpTo { address: Reg, table: Option<u32> },
+    Branch {
+        test: Test,
+        target: Label,
+        is_far: bool,
+    },
+    JumpTo {
+        address: Reg,
+        table: Option<u32>,
+    },
     Return(Box<Transfer>),
-    TailCall { callee: Callee, regs: Box<Transfer> },
+    TailCall {
+        callee: Callee,
+        regs: Box<Transfer>,
+    },
     Unreachable,
 
     Pseudo(Pseudo),
@@ -85,19 +253,51 @@ pub enum Inst {
 /// What `finish` turns into several instructions.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Pseudo {
-    Constant { to: Reg, bits: u64 },
-    FloatConstant { size: Size, to: Reg, bits: u64 },
+    Constant {
+        to: Reg,
+        bits: u64,
+    },
+    FloatConstant {
+        size: Size,
+        to: Reg,
+        bits: u64,
+    },
     /// What the symbol stands for by way of `via`: its address, or its offset from the thread pointer.
-    Symbol { to: Reg, symbol: SymbolOffset, via: Via },
-    StackAddress { to: Reg, address: StackAddress },
+    Symbol {
+        to: Reg,
+        symbol: SymbolOffset,
+        via: Via,
+    },
+    StackAddress {
+        to: Reg,
+        address: StackAddress,
+    },
     /// The offset from the thread pointer of a variable in any module.
-    ThreadOffset { to: Reg, symbol: SymbolOffset },
+    ThreadOffset {
+        to: Reg,
+        symbol: SymbolOffset,
+    },
     /// Moves the stack pointer down to `bottom`, touching every page on the way.
-    ProbeDownTo { bottom: Reg },
-    ReturnAddress { to: Reg },
-    Modify { op: RmwOp, atomic: Atomic, old: Reg, new: Reg, operand: Reg },
+    ProbeDownTo {
+        bottom: Reg,
+    },
+    ReturnAddress {
+        to: Reg,
+    },
+    Modify {
+        op: RmwOp,
+        atomic: Atomic,
+        old: Reg,
+        new: Reg,
+        operand: Reg,
+    },
     /// Leaves `eq` in the flags if it stored.
-    CompareExchange { atomic: Atomic, old: Reg, expected: Reg, new: Reg },
+    CompareExchange {
+        atomic: Atomic,
+        old: Reg,
+        expected: Reg,
+        new: Reg,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -149,7 +349,9 @@ impl Inst {
 impl Pseudo {
     fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role)) {
         match self {
-            Self::Constant { to, .. } | Self::FloatConstant { to, .. } | Self::Symbol { to, .. } => visit(to, Role::Def),
+            Self::Constant { to, .. } | Self::FloatConstant { to, .. } | Self::Symbol { to, .. } => {
+                visit(to, Role::Def)
+            }
             Self::StackAddress { to, .. } | Self::ReturnAddress { to } => visit(to, Role::Def),
             Self::ThreadOffset { to, .. } => visit(to, Role::DefIn(Reg::physical(0))),
             Self::ProbeDownTo { bottom } => visit(bottom, Role::Use),
@@ -196,7 +398,9 @@ impl Instruction for Inst {
             Self::Select { to, a, b, .. } | Self::FloatSelect { to, a, b, .. } => regs!(a, b => to),
             Self::Funnel { to, high, low, .. } => regs!(high, low => to),
             Self::Multiply { to, a, b, sum, .. } | Self::Fused { to, a, b, sum, .. } => regs!(a, b, sum => to),
-            Self::Unary { to, from, .. } | Self::Field { to, from, .. } | Self::Copy { to, from, .. } => regs!(from => to),
+            Self::Unary { to, from, .. } | Self::Field { to, from, .. } | Self::Copy { to, from, .. } => {
+                regs!(from => to)
+            }
             Self::FloatUnary { to, from, .. } | Self::Convert { to, from, .. } => regs!(from => to),
             Self::Fixed { to, from, .. } => regs!(from => to),
             Self::Insert { to, into, from, .. } | Self::SetHighHalf { to, into, from } => {
@@ -270,7 +474,9 @@ impl Instruction for Inst {
             Self::CompareIf { .. } | Self::FloatCompareIf { .. } => FlagUse::ReadsAndWrites,
             Self::Binary { op: BinaryOp::Sbcs, .. } => FlagUse::ReadsAndWrites,
             Self::Binary { op: BinaryOp::Adc | BinaryOp::Sbc, .. } => FlagUse::Reads,
-            Self::Select { .. } | Self::FloatSelect { .. } | Self::Branch { test: Test::Flags(_), .. } => FlagUse::Reads,
+            Self::Select { .. } | Self::FloatSelect { .. } | Self::Branch { test: Test::Flags(_), .. } => {
+                FlagUse::Reads
+            }
             _ => FlagUse::None,
         }
     }

@@ -229,11 +229,21 @@ pub enum Via {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Address {
     Offset(Reg, i32),
-    Indexed { base: Reg, index: Reg, extend: Extend, is_scaled: bool },
+    Indexed {
+        base: Reg,
+        index: Reg,
+        extend: Extend,
+        is_scaled: bool,
+    },
     /// The register holds the symbol's page.
     InPage(Reg, SymbolOffset, Via),
     /// `moved` is the same register as `base` once both are physical.
-    Writeback { base: Reg, moved: Reg, step: i16, is_pre_indexed: bool },
+    Writeback {
+        base: Reg,
+        moved: Reg,
+        step: i16,
+        is_pre_indexed: bool,
+    },
     Stack(StackAddress),
 }
 

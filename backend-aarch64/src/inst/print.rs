@@ -105,7 +105,9 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
         Inst::Binary { op, size, to, a, b } => {
             line!(out, "{}\t{}, {}, {}", op.name(), general(size, to), general(size, a), general(size, b));
         }
-        Inst::Unary { op, size, to, from } => line!(out, "{}\t{}, {}", op.name(), general(size, to), general(size, from)),
+        Inst::Unary { op, size, to, from } => {
+            line!(out, "{}\t{}, {}", op.name(), general(size, to), general(size, from))
+        }
         Inst::Multiply { op, size, to, a, b, sum } => {
             let [a, b] = [a, b].map(|reg| general(if op.is_long() { Size::W } else { size }, reg));
             let alone = ["mul", "mneg", "smull", "smnegl", "umull", "umnegl"][op as usize];
@@ -129,13 +131,21 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
             (a, SmallOperand::Imm(b @ 0..)) => line!(out, "ccmp\t{a}, #{b}, #{otherwise}, {cond}"),
             (a, SmallOperand::Imm(b)) => line!(out, "ccmn\t{a}, #{}, #{otherwise}, {cond}", -b),
         },
-        Inst::MoveWide { op, size, to, bits, chunk } => match (op, general(size, to), u64::from(bits) << (16 * chunk)) {
-            (WideMove::Keep, to, _) => line!(out, "movk\t{to}, #{bits}, lsl #{}", 16 * chunk),
-            (WideMove::Zero, to, value) => line!(out, "mov\t{to}, #{value}"),
-            (WideMove::Not, to, value) => line!(out, "mov\t{to}, #{}", -1 - value as i64 as i128),
-        },
+        Inst::MoveWide { op, size, to, bits, chunk } => {
+            match (op, general(size, to), u64::from(bits) << (16 * chunk)) {
+                (WideMove::Keep, to, _) => line!(out, "movk\t{to}, #{bits}, lsl #{}", 16 * chunk),
+                (WideMove::Zero, to, value) => line!(out, "mov\t{to}, #{value}"),
+                (WideMove::Not, to, value) => line!(out, "mov\t{to}, #{}", -1 - value as i64 as i128),
+            }
+        }
         Inst::Page { to, symbol, via } => {
-            line!(out, "adrp\t{}, {}{}", x(to), ["", ":got:", ":gottprel:", ":tlsdesc:"][via as usize], names.address(symbol));
+            line!(
+                out,
+                "adrp\t{}, {}{}",
+                x(to),
+                ["", ":got:", ":gottprel:", ":tlsdesc:"][via as usize],
+                names.address(symbol)
+            );
         }
         Inst::AddInPage { to, page, symbol, via } => {
             let shift = if via == Via::LocalExecHigh { ", lsl #12" } else { "" };
@@ -144,7 +154,9 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
         Inst::ThreadPointer { to } => line!(out, "mrs\t{}, tpidr_el0", x(to)),
         Inst::Load { what, to, address } => access(out, "ld", what, to, address),
         Inst::Store { what, from, address } => access(out, "st", what, from, address),
-        Inst::LoadPair { what, to, address } => pair(out, if what.signed.is_some() { "ldpsw" } else { "ldp" }, what, to, address),
+        Inst::LoadPair { what, to, address } => {
+            pair(out, if what.signed.is_some() { "ldpsw" } else { "ldp" }, what, to, address)
+        }
         Inst::StorePair { what, from, address } => pair(out, "stp", what, from, address),
         Inst::Ordered { op, bytes_log2, reg, base } => {
             let status = if op.is_load() || op == OrderedOp::StoreRelease { "" } else { "w16, " };
@@ -152,7 +164,11 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
             line!(out, "{}{width}\t{status}{reg}, [{}]", op.name(), x(base));
         }
         Inst::Prefetch { hint, address: at } => {
-            let name = if matches!(at, Address::Offset(_, offset) if offset < 0 || offset % 8 != 0) { "prfum" } else { "prfm" };
+            let name = if matches!(at, Address::Offset(_, offset) if offset < 0 || offset % 8 != 0) {
+                "prfum"
+            } else {
+                "prfm"
+            };
             let (kind, policy) = (if hint < 16 { "ld" } else { "st" }, ["keep", "strm"][hint as usize & 1]);
             line!(out, "{name}\tp{kind}l{}{policy}, {}", 1 + (hint >> 1 & 3), address(names, at, 3));
         }
@@ -160,7 +176,9 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
         Inst::Call { callee: Callee::Direct(symbol), .. } => line!(out, "bl\t{}", names.symbol(symbol)),
         Inst::Call { callee: Callee::Indirect(reg), .. } => line!(out, "blr\t{}", x(reg)),
         Inst::TailCall { callee: Callee::Direct(symbol), .. } => line!(out, "b\t{}", names.symbol(symbol)),
-        Inst::TailCall { callee: Callee::Indirect(reg), .. } | Inst::JumpTo { address: reg, .. } => line!(out, "br\t{}", x(reg)),
+        Inst::TailCall { callee: Callee::Indirect(reg), .. } | Inst::JumpTo { address: reg, .. } => {
+            line!(out, "br\t{}", x(reg))
+        }
         Inst::CallResolver(symbol) => line!(out, ".tlsdesccall {}\n\tblr\tx1", names.address(symbol)),
         Inst::Asm(ref asm) => out.inline_asm(asm, asm_operand),
         Inst::Jump(target) => line!(out, "b\t{}", names.label(target)),
@@ -179,7 +197,9 @@ fn print_float(inst: &Inst, out: &mut Printer) {
         Inst::FloatBinary { op, size, to, a, b } => {
             line!(out, "{}\t{}, {}, {}", op.name(), float(size, to), float(size, a), float(size, b));
         }
-        Inst::FloatUnary { op, size, to, from } => line!(out, "{}\t{}, {}", op.name(), float(size, to), float(size, from)),
+        Inst::FloatUnary { op, size, to, from } => {
+            line!(out, "{}\t{}, {}", op.name(), float(size, to), float(size, from))
+        }
         Inst::Fused { op, size, to, a, b, sum } => {
             let [to, a, b, sum] = [to, a, b, sum].map(|reg| float(size, reg));
             line!(out, "{}\t{to}, {a}, {b}, {sum}", op.name());
@@ -268,7 +288,9 @@ fn branch(out: &mut Printer, test: Test, target: impl Display) {
     let sense = |is_set: bool| if is_set { "nz" } else { "z" };
     match test {
         Test::Flags(cond) => line!(out, "b.{cond}\t{target}"),
-        Test::Register { size, reg, is_nonzero } => line!(out, "cb{}\t{}, {target}", sense(is_nonzero), general(size, reg)),
+        Test::Register { size, reg, is_nonzero } => {
+            line!(out, "cb{}\t{}, {target}", sense(is_nonzero), general(size, reg))
+        }
         Test::Bit { reg, bit, is_set } => {
             line!(out, "tb{}\t{}, #{bit}, {target}", sense(is_set), Named(b"wx"[bit as usize / 32], reg));
         }
@@ -277,7 +299,9 @@ fn branch(out: &mut Printer, test: Test, target: impl Display) {
 
 fn asm_operand(out: &mut Printer, operand: AsmOperand, modifier: Option<char>) {
     match operand {
-        AsmOperand::Output { reg, .. } | AsmOperand::Input { reg, .. } if modifier == Some('a') => write!(out, "[{}]", x(reg)),
+        AsmOperand::Output { reg, .. } | AsmOperand::Input { reg, .. } if modifier == Some('a') => {
+            write!(out, "[{}]", x(reg))
+        }
         AsmOperand::Output { reg, .. } | AsmOperand::Input { reg, .. } => {
             let usual = if reg.is_float() { b'v' } else { b'x' };
             write!(out, "{}", Named(modifier.map_or(usual, |letter| letter as u8), reg));

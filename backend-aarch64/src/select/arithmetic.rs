@@ -6,8 +6,8 @@ use minicc_ir::{BinOp, Cast, Extension, Flags, Op, OptLevel, Type, UnOp, Value, 
 use super::fields::{self, Field, field_of};
 use super::operands::{self, Folded};
 use super::{
-    Cx, as_binary, as_binary_const, as_negation, as_not, as_shift, conditions, into_result, into_temp, leaves, reg_or_zero,
-    selects, size_of,
+    Cx, as_binary, as_binary_const, as_negation, as_not, as_shift, conditions, into_result, into_temp, leaves,
+    reg_or_zero, selects, size_of,
 };
 use crate::inst::*;
 
@@ -38,7 +38,8 @@ fn add_constant(cx: &mut Cx, size: Size, a: Value, constant: i64) {
     let bits = |value: i64| value as u64 & low_bits(size.bits());
     let cost = |value: i64| constant_steps(bits(value)).len();
     let low = constant % 4096;
-    let in_two = Inst::add_immediate(size, to, a, constant - low).is_some() && cost(constant).min(cost(constant.wrapping_neg())) > 1;
+    let in_two = Inst::add_immediate(size, to, a, constant - low).is_some()
+        && cost(constant).min(cost(constant.wrapping_neg())) > 1;
     if let Some(whole) = Inst::add_immediate(size, to, a, constant) {
         cx.emit(whole);
     } else if in_two && !cx.is_in_loop() {
@@ -90,7 +91,9 @@ fn subtract(cx: &mut Cx, size: Size, [a, b]: [Value; 2]) {
 /// `x + zext c` and `x - sext c`  →  `cinc x, c`
 fn try_count_if(cx: &mut Cx, size: Size, x: Value, step: Value, cast: Cast) -> bool {
     let condition = (cx.func.op(step) == Op::Cast(cast) && cx.can_fold(step)).then(|| cx.func.arg(step, 0));
-    let Some(condition) = condition.filter(|&it| cx.func.ty(it) == Type::I1 && conditions::is_in_flags(cx, it)) else { return false };
+    let Some(condition) = condition.filter(|&it| cx.func.ty(it) == Type::I1 && conditions::is_in_flags(cx, it)) else {
+        return false;
+    };
     let (a, cond) = (reg_or_zero(cx, x), conditions::flags(cx, condition).inverse());
     into_result(cx, |to| Inst::Select { op: SelectOp::Csinc, size, to, a, b: a, cond });
     true
@@ -121,7 +124,11 @@ fn low_half(cx: &Cx, value: Value, extension: Extension) -> Option<Value> {
 }
 
 fn multiply_into(cx: &mut Cx, size: Size, factors: [Value; 2], sum: Reg, subtracts: bool) {
-    let long = |extension| (size == Size::X).then(|| Some([low_half(cx, factors[0], extension)?, low_half(cx, factors[1], extension)?])).flatten();
+    let long = |extension| {
+        (size == Size::X)
+            .then(|| Some([low_half(cx, factors[0], extension)?, low_half(cx, factors[1], extension)?]))
+            .flatten()
+    };
     let (ops, factors) = match (long(Extension::Zero), long(Extension::Sign)) {
         (Some(halves), _) => ([MultiplyOp::Umaddl, MultiplyOp::Umsubl], halves),
         (_, Some(halves)) => ([MultiplyOp::Smaddl, MultiplyOp::Smsubl], halves),
@@ -133,7 +140,8 @@ fn multiply_into(cx: &mut Cx, size: Size, factors: [Value; 2], sum: Reg, subtrac
 
 fn multiply(cx: &mut Cx, inst: Value, [a, b]: [Value; 2]) {
     let size = size_of(cx, inst);
-    let exponent = |value: i64| (value > 0 && value.count_ones() == 1 && value.ilog2() < size.bits()).then(|| value.ilog2() as u8);
+    let exponent =
+        |value: i64| (value > 0 && value.count_ones() == 1 && value.ilog2() < size.bits()).then(|| value.ilog2() as u8);
     // An operand's extension folds only into a real multiplication.
     let is_long = size == Size::X && operands::extended(cx, a).is_some();
     let Some(factor) = cx.func.as_signed_const(b).filter(|&factor| !is_long && factor != 0) else {
@@ -141,8 +149,12 @@ fn multiply(cx: &mut Cx, inst: Value, [a, b]: [Value; 2]) {
     };
     let (x, zeros) = (cx.reg(a), factor.trailing_zeros() as u8);
     let with_shifted = |op, to, a, amount| Inst::alu(op, size, to, a, Operand::Shifted(x, Shift::Lsl, amount));
-    let shift_left = |to, from, shift| {
-        Inst::Field { signed: false, size, to, from, field: BitField { lsb: 0, width: size.bits() as u8 - shift, shift } }
+    let shift_left = |to, from, shift| Inst::Field {
+        signed: false,
+        size,
+        to,
+        from,
+        field: BitField { lsb: 0, width: size.bits() as u8 - shift, shift },
     };
     // In a loop the constant waits in a register, and the multiplication is then the one instruction.
     let affords_two = !cx.is_in_loop() && cx.level() != OptLevel::Os;
@@ -244,7 +256,8 @@ fn insertion(cx: &Cx, rest: Value, part: Value) -> Option<(Value, Field)> {
     if field.signed || field.lsb > 0 && field.shift > 0 || field.lsb + field.width > bits {
         return None;
     }
-    let is_plain_shift = form.extends(Extension::Zero, field.lsb + field.width, bits) || field.lsb + field.width + field.shift == bits;
+    let is_plain_shift =
+        form.extends(Extension::Zero, field.lsb + field.width, bits) || field.lsb + field.width + field.shift == bits;
     if let Some((whole, kept)) = as_binary_const(cx, rest, BinOp::And).filter(|_| cx.can_fold(rest)) {
         // The hole may be narrower than the field, if the source has no more bits than it.
         let hole = !kept & low_bits(bits);
@@ -313,14 +326,27 @@ pub fn unary(cx: &mut Cx, inst: Value, op: UnOp) {
         UnOp::ByteSwap => UnaryOp::Rev,
         UnOp::Abs => {
             cx.emit(Inst::alu(AluOp::Ands, size, ZR, from, from));
-            return into_result(cx, |to| Inst::Select { op: SelectOp::Csneg, size, to, a: from, b: from, cond: Cond::Pl });
+            return into_result(cx, |to| Inst::Select {
+                op: SelectOp::Csneg,
+                size,
+                to,
+                a: from,
+                b: from,
+                cond: Cond::Pl,
+            });
         }
         UnOp::PopCount => {
             let [bits, counts, total] = [(); 3].map(|()| cx.temp(Class::Double));
             cx.emit(Inst::Convert { op: ConvertOp::FromBits, int: size, float: size, to: bits, from });
             cx.emit(Inst::Fixed { op: FixedOp::CountBits, to: counts, from: bits });
             cx.emit(Inst::Fixed { op: FixedOp::SumBytes, to: total, from: counts });
-            return into_result(cx, |to| Inst::Convert { op: ConvertOp::ToBits, int: Size::W, float: Size::W, to, from: total });
+            return into_result(cx, |to| Inst::Convert {
+                op: ConvertOp::ToBits,
+                int: Size::W,
+                float: Size::W,
+                to,
+                from: total,
+            });
         }
         UnOp::TrailingZeros => unreachable!("legalisation reverses the bits"),
     };

@@ -21,9 +21,12 @@ pub fn entry(cx: &mut Cx) {
     }
     cx.out.frame.far_bytes += SAVE_BYTES as u64;
     let base = leaves::stack_address(cx, save_area(cx));
-    let floats = (cx.assignment.next_float..ARGUMENT_REGISTERS).map(|n| (Class::Quad, Reg::float(n), 16 * i64::from(n)));
+    let floats =
+        (cx.assignment.next_float..ARGUMENT_REGISTERS).map(|n| (Class::Quad, Reg::float(n), 16 * i64::from(n)));
     let general = cx.assignment.next_general..ARGUMENT_REGISTERS;
-    for (class, place, offset) in floats.chain(general.map(|n| (Class::General, Reg::physical(n), VECTOR_SAVE_BYTES + 8 * i64::from(n)))) {
+    for (class, place, offset) in
+        floats.chain(general.map(|n| (Class::General, Reg::physical(n), VECTOR_SAVE_BYTES + 8 * i64::from(n))))
+    {
         let from = cx.receive(class, place);
         cx.emit(Inst::Store { what: Transferred::whole(class), from, address: Address::Offset(base, offset as i32) });
     }
@@ -44,9 +47,11 @@ pub fn start_variadics(cx: &mut Cx, inst: Value) {
     let (list, area) = (cx.reg(cx.func.arg(inst, 0)), save_area(cx));
     let stack = StackAddress { area: Area::Incoming, offset: cx.assignment.stack_bytes.into() };
     let [general_top, vector_top] = [SAVE_BYTES, VECTOR_SAVE_BYTES].map(|end| area.plus(end));
-    let [stack, general_top, vector_top] = [stack, general_top, vector_top].map(|address| leaves::stack_address(cx, address));
+    let [stack, general_top, vector_top] =
+        [stack, general_top, vector_top].map(|address| leaves::stack_address(cx, address));
     let offset = |next: u8, bytes: i32| u64::from((-bytes * i32::from(ARGUMENT_REGISTERS - next)) as u32);
-    let offsets = leaves::constant(cx, offset(cx.assignment.next_float, 16) << 32 | offset(cx.assignment.next_general, 8));
+    let offsets =
+        leaves::constant(cx, offset(cx.assignment.next_float, 16) << 32 | offset(cx.assignment.next_general, 8));
     for (from, at) in [stack, general_top, vector_top, offsets].into_iter().zip((0..).step_by(8)) {
         cx.emit(Inst::Store { what: Transferred::of(Type::I64), from, address: Address::Offset(list, at) });
     }
@@ -98,7 +103,11 @@ pub fn allocate(cx: &mut Cx, inst: Value, align: u64) {
     let object = cx.result();
     let bottom = with_outgoing(cx, AluOp::Sub, object);
     let is_probed = cx.cx.options.stack_clash_protection;
-    cx.emit(if is_probed { Inst::Pseudo(Pseudo::ProbeDownTo { bottom }) } else { Inst::copy(Class::General, SP, bottom) });
+    cx.emit(if is_probed {
+        Inst::Pseudo(Pseudo::ProbeDownTo { bottom })
+    } else {
+        Inst::copy(Class::General, SP, bottom)
+    });
 }
 
 pub fn stack_register(cx: &mut Cx, inst: Value) {

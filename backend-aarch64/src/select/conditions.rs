@@ -6,7 +6,8 @@ use minicc_ir::{BinOp, Cast, Extension, Flags, Function, IntPred, Op, Type, Valu
 
 use super::operands::{self, Folded};
 use super::{
-    Cx, arithmetic, as_binary, as_binary_const, as_negation, as_not, as_shift, fields, into_temp, leaves, reg_or_zero, size_of,
+    Cx, arithmetic, as_binary, as_binary_const, as_negation, as_not, as_shift, fields, into_temp, leaves, reg_or_zero,
+    size_of,
 };
 use crate::inst::*;
 
@@ -25,10 +26,15 @@ pub fn splits_condition(func: &Function, a: Value, b: Value) -> bool {
     };
     // Work that only the second test needs is better skipped when the first decides.
     let has_own_work = |value: Value| {
-        func.args(value).iter().any(|&arg| func.op(arg).is_pure() && func.has_one_use(arg) && func.block(arg) == func.block(value))
+        func.args(value)
+            .iter()
+            .any(|&arg| func.op(arg).is_pure() && func.has_one_use(arg) && func.block(arg) == func.block(value))
     };
     let is_chainable = |value: Value| {
-        is_compare(value) && func.ty(func.arg(value, 0)).bits() >= 32 && func.block_of(value) == func.block_of(b) && !needs_no_compare(value)
+        is_compare(value)
+            && func.ty(func.arg(value, 0)).bits() >= 32
+            && func.block_of(value) == func.block_of(b)
+            && !needs_no_compare(value)
     };
     !(is_chainable(a) && is_chainable(b)) || has_own_work(b)
 }
@@ -53,7 +59,9 @@ fn chains(cx: &Cx, value: Value, room: u32) -> bool {
     let is_own = || value == cx.current || cx.can_fold(value);
     match cx.func.op(value) {
         Op::ICmp(_) | Op::FCmp(_) | Op::Lowered(Lowered::WideCompare(_)) => cx.is_near(value),
-        Op::Bin(BinOp::Xor) => room > 0 && cx.is_near(value) && as_not(cx, value).is_some_and(|x| chains(cx, x, room - 1)),
+        Op::Bin(BinOp::Xor) => {
+            room > 0 && cx.is_near(value) && as_not(cx, value).is_some_and(|x| chains(cx, x, room - 1))
+        }
         Op::Bin(BinOp::And | BinOp::Or) => room > 0 && is_own() && chain_order(cx, value, room - 1).is_some(),
         _ => overflow_of(cx, value).is_some(),
     }
@@ -68,7 +76,8 @@ fn chain_order(cx: &Cx, value: Value, room: u32) -> Option<[Value; 2]> {
         let is_small = cx.func.as_signed_const(second).is_none_or(|constant| constant.unsigned_abs() < 32);
         is_small && cx.func.op(cx.func.arg(it, 0)) != Op::Bin(BinOp::And) && cx.func.ty(second).bits() >= 32
     };
-    let [first, last] = if is_compare(cx, a) && !(is_compare(cx, b) && (is_plain(b) || !is_plain(a))) { [b, a] } else { [a, b] };
+    let [first, last] =
+        if is_compare(cx, a) && !(is_compare(cx, b) && (is_plain(b) || !is_plain(a))) { [b, a] } else { [a, b] };
     (is_compare(cx, last) && chains(cx, first, room)).then_some([first, last])
 }
 
@@ -93,7 +102,9 @@ impl BitTest {
             IntPred::Slt | IntPred::Sge if constant == 0 => (ty.sign_bit(), pred == IntPred::Slt),
             IntPred::Sgt | IntPred::Sle if constant == all => (ty.sign_bit(), pred == IntPred::Sle),
             IntPred::Ult | IntPred::Uge if constant.is_power_of_two() => (all & !(constant - 1), pred == IntPred::Uge),
-            IntPred::Ugt | IntPred::Ule if next.is_power_of_two() && constant != all => (all & !constant, pred == IntPred::Ugt),
+            IntPred::Ugt | IntPred::Ule if next.is_power_of_two() && constant != all => {
+                (all & !constant, pred == IntPred::Ugt)
+            }
             _ => return None,
         };
         Some(Self { value, mask, holds_if_set })
@@ -102,7 +113,11 @@ impl BitTest {
     /// The bits of the register that can be set.
     fn live_bits(self, cx: &Cx) -> u64 {
         let (form, size) = (cx.forms.of(cx.func, self.value), size_of(cx, self.value).bits());
-        low_bits(if form.extends(Extension::Zero, form.unsigned_bits.into(), size) { form.unsigned_bits.into() } else { size })
+        low_bits(if form.extends(Extension::Zero, form.unsigned_bits.into(), size) {
+            form.unsigned_bits.into()
+        } else {
+            size
+        })
     }
 
     fn single_bit(self, cx: &Cx) -> Option<u8> {
@@ -113,7 +128,8 @@ impl BitTest {
     /// Whether it asks if the whole register is zero.
     fn is_whole(self, cx: &Cx) -> bool {
         let ty = cx.func.ty(self.value);
-        self.live_bits(cx) & !self.mask == 0 || self.mask == ty.mask() && cx.forms.is_extended(cx.func, self.value, Extension::Sign, 32)
+        self.live_bits(cx) & !self.mask == 0
+            || self.mask == ty.mask() && cx.forms.is_extended(cx.func, self.value, Extension::Sign, 32)
     }
 
     fn immediate(self, cx: &Cx) -> Option<BitMask> {
@@ -157,7 +173,9 @@ impl BitTest {
             saved += if is_sole_user && !is_free { 2 } else { 0 };
             test = inner;
             // At a tie, a test that does away with an instruction does away with its register too.
-            if own_cost(test) - saved < best.0 || own_cost(test) - saved == best.0 && (saved > 0 || test.single_bit(cx).is_some()) {
+            if own_cost(test) - saved < best.0
+                || own_cost(test) - saved == best.0 && (saved > 0 || test.single_bit(cx).is_some())
+            {
                 best = (own_cost(test) - saved, test);
             }
         }
@@ -184,7 +202,8 @@ impl BitTest {
 /// Sets Z by a value that fills its register.
 fn test_zero(cx: &mut Cx, value: Value) {
     let size = size_of(cx, value);
-    let Some(pair) = as_binary(cx, value, BinOp::And).filter(|_| cx.can_fold(value) && cx.func.ty(value).bits() >= 32) else {
+    let Some(pair) = as_binary(cx, value, BinOp::And).filter(|_| cx.can_fold(value) && cx.func.ty(value).bits() >= 32)
+    else {
         let reg = cx.reg(value);
         return cx.emit(Inst::alu(AluOp::Ands, size, ZR, reg, reg));
     };
@@ -227,7 +246,9 @@ pub fn test(cx: &mut Cx, condition: Value) -> Test {
 pub fn flags(cx: &mut Cx, condition: Value) -> Cond {
     let func = cx.func;
     match func.op(condition) {
-        _ if !is_in_flags(cx, condition) => BitTest { value: condition, mask: 1, holds_if_set: true }.simplest(cx, false).in_flags(cx),
+        _ if !is_in_flags(cx, condition) => {
+            BitTest { value: condition, mask: 1, holds_if_set: true }.simplest(cx, false).in_flags(cx)
+        }
         Op::ICmp(pred) => {
             let (pred, pair) = compared(cx, condition, pred);
             compare(cx, pred, pair)
@@ -268,7 +289,10 @@ fn compare_if(cx: &mut Cx, compare: Value, so_far: Cond, is_or: bool) -> Cond {
             let (pred, [a, b]) = compared(cx, compare, pred);
             let extension = extension_for(cx, pred, [a, b]);
             let small = extended_constant(cx, b, extension).filter(|constant| constant.unsigned_abs() < 32);
-            let b = small.map_or_else(|| SmallOperand::Reg(fields::extended(cx, b, extension)), |it| SmallOperand::Imm(it as i8));
+            let b = small.map_or_else(
+                || SmallOperand::Reg(fields::extended(cx, b, extension)),
+                |it| SmallOperand::Imm(it as i8),
+            );
             let (a, result) = (fields::extended(cx, a, extension), Cond::of(pred));
             cx.emit(Inst::CompareIf { size, a, b, cond, otherwise: otherwise(result) });
             result
@@ -285,7 +309,9 @@ fn compare_if(cx: &mut Cx, compare: Value, so_far: Cond, is_or: bool) -> Cond {
 /// How to extend narrow operands for a compare. Sign extension keeps the unsigned order too.
 fn extension_for(cx: &Cx, pred: IntPred, pair: [Value; 2]) -> Extension {
     let ready = |extension| {
-        pair.iter().filter(|&&it| cx.func.as_const(it).is_none() && cx.forms.is_extended(cx.func, it, extension, 32)).count()
+        pair.iter()
+            .filter(|&&it| cx.func.as_const(it).is_none() && cx.forms.is_extended(cx.func, it, extension, 32))
+            .count()
     };
     if pred.is_signed() || ready(Extension::Sign) > ready(Extension::Zero) { Extension::Sign } else { Extension::Zero }
 }
@@ -312,7 +338,13 @@ fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) 
         Some(_) => (pred, constant),
         None => (loosened.with_signedness(pred.is_signed()), constant.wrapping_add(neighbour)),
     };
-    cx.emit(Inst::alu(if constant < 0 { AluOp::Adds } else { AluOp::Subs }, size, ZR, a, Operand::Imm(fits(constant)?)));
+    cx.emit(Inst::alu(
+        if constant < 0 { AluOp::Adds } else { AluOp::Subs },
+        size,
+        ZR,
+        a,
+        Operand::Imm(fits(constant)?),
+    ));
     Some(Cond::of(pred))
 }
 
@@ -323,7 +355,9 @@ pub fn compare(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2]) -> Cond {
     if let Some(constant) = extended_constant(cx, b, extension) {
         let bits = BitTest::of(cx, pred, a, constant as u64 & func.ty(a).mask());
         // A plain compare is as good for a range, and more likely to be shared.
-        if let Some(bits) = bits.filter(|_| !pred.is_unsigned() || !is_ready(cx, a) || operands::extended(cx, a).is_some()) {
+        if let Some(bits) =
+            bits.filter(|_| !pred.is_unsigned() || !is_ready(cx, a) || operands::extended(cx, a).is_some())
+        {
             return bits.simplest(cx, false).in_flags(cx);
         }
         if let Some(cond) = try_counted_down(cx, pred, a, constant) {
@@ -360,7 +394,8 @@ fn try_counted_down(cx: &mut Cx, pred: IntPred, value: Value, constant: i64) -> 
         _ => return None,
     };
     let step = func.as_signed_const(step).filter(|&step| step != 0 && Imm12::new(step.unsigned_abs()).is_some())?;
-    let is_adjacent = std::iter::successors(Some(cx.current), |&inst| func.prev_inst(inst)).take(4).any(|inst| inst == value);
+    let is_adjacent =
+        std::iter::successors(Some(cx.current), |&inst| func.prev_inst(inst)).take(4).any(|inst| inst == value);
     if !is_adjacent || !func.flags(value).contains(Flags::NSW) || func.ty(value).bits() < 32 {
         return None;
     }

@@ -48,7 +48,12 @@ impl Field {
     /// Without what lies below bit `start` of the result.
     fn above(self, start: u32) -> Option<Self> {
         let dropped = start.saturating_sub(self.shift);
-        (dropped < self.width).then(|| Self { lsb: self.lsb + dropped, width: self.width - dropped, shift: self.shift + dropped, ..self })
+        (dropped < self.width).then(|| Self {
+            lsb: self.lsb + dropped,
+            width: self.width - dropped,
+            shift: self.shift + dropped,
+            ..self
+        })
     }
 
     fn shifted_right(self, amount: u32) -> Option<Self> {
@@ -65,7 +70,10 @@ impl Field {
     fn instruction(self, bits: u32, to: Reg, from: Reg) -> Inst {
         let is_wide = self.lsb + self.width > 32 || self.end() > 32 || self.signed && bits > 32;
         let size = if is_wide { Size::X } else { Size::W };
-        let mask = BitMask::new(low_bits(self.width) << self.lsb, if self.end() == 32 && self.lsb == 0 { Size::X } else { size });
+        let mask = BitMask::new(
+            low_bits(self.width) << self.lsb,
+            if self.end() == 32 && self.lsb == 0 { Size::X } else { size },
+        );
         match mask.filter(|_| self.lsb == self.shift && !self.signed) {
             Some(mask) if self.width == 32 => Inst::alu(AluOp::And, Size::X, to, from, Operand::Mask(mask)),
             Some(mask) => Inst::alu(AluOp::And, size, to, from, Operand::Mask(mask)),
@@ -82,7 +90,9 @@ fn apply(cx: &Cx, inst: Value, operand: Field) -> Option<Field> {
         Op::Cast(Cast::Trunc) => operand.clipped(bits),
         Op::Cast(cast) => operand.extended(func.ty(func.arg(inst, 0)).bits(), cast == Cast::SExt),
         Op::Bin(op @ BinOp::Shl) => Field { shift: operand.shift + amount(op)?, ..operand }.clipped(bits),
-        Op::Bin(op @ (BinOp::LShr | BinOp::AShr)) => operand.extended(bits, op == BinOp::AShr)?.shifted_right(amount(op)?),
+        Op::Bin(op @ (BinOp::LShr | BinOp::AShr)) => {
+            operand.extended(bits, op == BinOp::AShr)?.shifted_right(amount(op)?)
+        }
         _ => {
             let mask = as_binary_const(cx, inst, BinOp::And).map(|(_, mask)| mask).filter(|&mask| mask != 0)?;
             let (start, end) = (mask.trailing_zeros(), 64 - mask.leading_zeros());
@@ -95,7 +105,9 @@ fn apply(cx: &Cx, inst: Value, operand: Field) -> Option<Field> {
 fn is_link(cx: &Cx, value: Value) -> bool {
     match cx.func.op(value) {
         Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt) => true,
-        Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr | BinOp::And) => cx.func.as_const(cx.func.arg(value, 1)).is_some(),
+        Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr | BinOp::And) => {
+            cx.func.as_const(cx.func.arg(value, 1)).is_some()
+        }
         _ => false,
     }
 }
@@ -136,7 +148,8 @@ pub fn try_field(cx: &mut Cx, inst: Value) -> bool {
 /// A `ZExt` or `SExt` that is not free.
 pub fn extension(cx: &mut Cx, inst: Value) {
     let (source, size) = (cx.func.arg(inst, 0), size_of(cx, inst));
-    if cx.func.op(inst) == Op::Cast(Cast::SExt) && cx.func.ty(source) == Type::I1 && conditions::is_in_flags(cx, source) {
+    if cx.func.op(inst) == Op::Cast(Cast::SExt) && cx.func.ty(source) == Type::I1 && conditions::is_in_flags(cx, source)
+    {
         let cond = conditions::flags(cx, source).inverse();
         return into_result(cx, |to| Inst::Select { op: SelectOp::Csinv, size, to, a: ZR, b: ZR, cond });
     }

@@ -30,12 +30,15 @@ pub fn arithmetic(cx: &mut Cx, inst: Value, op: FloatOp) {
         FloatOp::Div => binary(cx, FloatBinaryOp::Div, inst),
         FloatOp::Min => binary(cx, FloatBinaryOp::Min, inst),
         FloatOp::Max => binary(cx, FloatBinaryOp::Max, inst),
-        FloatOp::Neg if func.op(first) == Op::Float(FloatOp::Mul) && cx.can_fold(first) => binary(cx, FloatBinaryOp::NegatedMul, first),
+        FloatOp::Neg if func.op(first) == Op::Float(FloatOp::Mul) && cx.can_fold(first) => {
+            binary(cx, FloatBinaryOp::NegatedMul, first)
+        }
         FloatOp::Neg => unary(cx, FloatUnaryOp::Neg),
         FloatOp::Abs => unary(cx, FloatUnaryOp::Abs),
         FloatOp::Sqrt => unary(cx, FloatUnaryOp::Sqrt),
         FloatOp::MulAdd => {
-            let [(a, a_is_negated), (b, b_is_negated), (sum, subtracts)] = func.args_array(inst).map(|it| without_sign(cx, it));
+            let [(a, a_is_negated), (b, b_is_negated), (sum, subtracts)] =
+                func.args_array(inst).map(|it| without_sign(cx, it));
             let ops = [[FusedOp::Madd, FusedOp::Msub], [FusedOp::Nmsub, FusedOp::Nmadd]];
             let op = ops[usize::from(subtracts)][usize::from(a_is_negated != b_is_negated)];
             into_result(cx, |to| Inst::Fused { op, size, to, a, b, sum });

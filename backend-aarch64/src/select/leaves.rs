@@ -48,7 +48,11 @@ fn float_constant(cx: &mut Cx, ty: Type, bits: u64) -> Reg {
 }
 
 pub fn stack_address(cx: &mut Cx, address: StackAddress) -> Reg {
-    cx.recipe(Class::General, 1 + u8::from(address.offset >= 4096), Inst::Pseudo(Pseudo::StackAddress { to: TO, address }))
+    cx.recipe(
+        Class::General,
+        1 + u8::from(address.offset >= 4096),
+        Inst::Pseudo(Pseudo::StackAddress { to: TO, address }),
+    )
 }
 
 pub fn symbol_address(cx: &mut Cx, symbol: SymbolOffset, via: Via) -> Reg {

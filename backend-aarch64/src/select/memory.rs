@@ -15,12 +15,19 @@ use crate::inst::*;
 fn address(cx: &mut Cx, pointer: Value, what: Transferred) -> Address {
     if let Some(writeback) = cx.writeback() {
         let (base, moved) = cx.writeback_regs(writeback);
-        return Address::Writeback { base, moved, step: writeback.step as i16, is_pre_indexed: writeback.is_pre_indexed };
+        return Address::Writeback {
+            base,
+            moved,
+            step: writeback.step as i16,
+            is_pre_indexed: writeback.is_pre_indexed,
+        };
     }
     let (base, offset) = cx.split_address(pointer);
     let at = |base: Reg, offset: i64| Address::Offset(base, offset as i32);
     let found = match base {
-        Base::Stack(object) if object.area == Area::Near && what.reaches(object.plus(offset).offset) => Some(Address::Stack(object.plus(offset))),
+        Base::Stack(object) if object.area == Area::Near && what.reaches(object.plus(offset).offset) => {
+            Some(Address::Stack(object.plus(offset)))
+        }
         Base::Stack(object) => what.reaches(offset).then(|| at(leaves::stack_address(cx, object), offset)),
         Base::Global(global) => global_address(cx, pointer, global, offset, what),
         Base::Value(base) => indexed(cx, base, offset, what).or_else(|| match what.reaches(offset) {
@@ -36,7 +43,8 @@ fn address(cx: &mut Cx, pointer: Value, what: Transferred) -> Address {
 }
 
 fn is_access_through(cx: &Cx, user: Value, pointer: Value) -> bool {
-    matches!(cx.func.op(user), Op::Load(_) | Op::Prefetch { .. }) || matches!(cx.func.op(user), Op::Store(_)) && cx.func.arg(user, 1) != pointer
+    matches!(cx.func.op(user), Op::Load(_) | Op::Prefetch { .. })
+        || matches!(cx.func.op(user), Op::Store(_)) && cx.func.arg(user, 1) != pointer
 }
 
 fn is_only_an_address(cx: &Cx, pointer: Value) -> bool {
@@ -45,7 +53,9 @@ fn is_only_an_address(cx: &Cx, pointer: Value) -> bool {
 
 fn global_address(cx: &mut Cx, pointer: Value, global: Global, offset: i64, what: Transferred) -> Option<Address> {
     let (func, align) = (cx.func, cx.cx.symbols[global].align as i64);
-    if let Some((anchor, distance)) = cx.anchor(global).filter(|&(_, distance)| what.reaches(distance.wrapping_add(offset))) {
+    if let Some((anchor, distance)) =
+        cx.anchor(global).filter(|&(_, distance)| what.reaches(distance.wrapping_add(offset)))
+    {
         let base = leaves::symbol_address(cx, Symbol::Global(anchor).into(), Via::Direct);
         return Some(Address::Offset(base, (distance + offset) as i32));
     }
@@ -73,7 +83,9 @@ fn indexed(cx: &mut Cx, sum: Value, offset: i64, what: Transferred) -> Option<Ad
     }
     let suits = |amount: u8| amount == 0 || amount == what.bytes_log2;
     let (index, extend, amount) = match operands::arithmetic(cx, index) {
-        Some(Folded::Extended(index, extend @ (Extend::Uxtw | Extend::Sxtw), amount)) if suits(amount) => (index, extend, amount),
+        Some(Folded::Extended(index, extend @ (Extend::Uxtw | Extend::Sxtw), amount)) if suits(amount) => {
+            (index, extend, amount)
+        }
         Some(Folded::Shifted(index, Shift::Lsl, amount)) if suits(amount) => (index, Extend::Uxtx, amount),
         // The addition can do this work, and the access cannot.
         Some(Folded::Extended(..)) if func.has_one_use(index) => return None,
@@ -120,7 +132,8 @@ pub fn store(cx: &mut Cx, inst: Value, access: Access) {
     // A float constant is cheaper to make in a general register.
     let constant = func.as_const(value);
     what.is_float = Class::of(func.ty(value)) != Class::General && constant.is_none();
-    let is_zeros = func.op(value) == Op::Splat && func.as_const(func.arg(value, 0)) == Some(0) && func.has_one_use(value);
+    let is_zeros =
+        func.op(value) == Op::Splat && func.as_const(func.arg(value, 0)) == Some(0) && func.has_one_use(value);
     let address = if is_ordered(access) { Address::Offset(cx.reg(pointer), 0) } else { address(cx, pointer, what) };
     let words = Transferred { is_volatile: what.is_volatile, ..Transferred::of(Type::I64) };
     let pair_reaches = match address {
@@ -138,7 +151,8 @@ pub fn store(cx: &mut Cx, inst: Value, access: Access) {
     };
     match address {
         Address::Offset(base, _) if is_ordered(access) => {
-            let reg = if what.is_float { into_temp(cx, |to| Inst::copy(Class::of(func.ty(value)), to, from)) } else { from };
+            let reg =
+                if what.is_float { into_temp(cx, |to| Inst::copy(Class::of(func.ty(value)), to, from)) } else { from };
             cx.emit(Inst::Ordered { op: OrderedOp::StoreRelease, bytes_log2: what.bytes_log2, reg, base });
         }
         _ => cx.emit(Inst::Store { what, from, address }),
@@ -153,7 +167,11 @@ pub fn prefetch(cx: &mut Cx, inst: Value, write: bool, locality: u8) {
 
 fn atomic(cx: &mut Cx, inst: Value, access: Access) -> Atomic {
     let [pointer, value] = cx.func.args_array(inst);
-    Atomic { base: cx.reg(pointer), bytes_log2: Transferred::of(cx.func.ty(value)).bytes_log2, ordering: access.ordering }
+    Atomic {
+        base: cx.reg(pointer),
+        bytes_log2: Transferred::of(cx.func.ty(value)).bytes_log2,
+        ordering: access.ordering,
+    }
 }
 
 pub fn modify(cx: &mut Cx, inst: Value, op: RmwOp, access: Access) {

@@ -57,23 +57,30 @@ pub fn shifted(cx: &Cx, value: Value, allows_rotation: bool) -> Option<Folded> {
     let Op::Bin(op) = cx.func.op(value) else { return None };
     let (source, amount) = as_shift(cx, value, op)?;
     let is_ready = extension.is_none_or(|extension| cx.forms.is_extended(cx.func, source, extension, 32));
-    (is_ready && cx.can_fold_everywhere(value, |user| takes_operand(cx, user, true))).then_some(Folded::Shifted(source, shift, amount))
+    (is_ready && cx.can_fold_everywhere(value, |user| takes_operand(cx, user, true)))
+        .then_some(Folded::Shifted(source, shift, amount))
 }
 
 /// An extension that would take an instruction, shifted left by at most 4.
 pub fn extended(cx: &Cx, value: Value) -> Option<Folded> {
     let (func, bits) = (cx.func, cx.func.ty(value).bits());
-    let field = field_of(cx, value).filter(|field| field.lsb == 0 && field.shift <= 4 && field.shift + field.width < bits)?;
+    let field =
+        field_of(cx, value).filter(|field| field.lsb == 0 && field.shift <= 4 && field.shift + field.width < bits)?;
     let extend = Extend::from_bits(field.width, field.signed)?;
     let extension = if field.signed { Extension::Sign } else { Extension::Zero };
-    let is_free = |value| matches!(func.op(value), Op::Cast(Cast::ZExt | Cast::SExt)) && cx.forms.is_free_extension(func, value);
+    let is_free =
+        |value| matches!(func.op(value), Op::Cast(Cast::ZExt | Cast::SExt)) && cx.forms.is_free_extension(func, value);
     if is_free(value) || cx.forms.of(func, field.source).extends(extension, field.width, bits.max(32)) {
         return None;
     }
     // If the extension itself stays, the shifted form of its result is the quicker one.
     let unshifted = as_shift(cx, value, BinOp::Shl).map(|(inner, _)| inner);
     let folds = |inst| cx.can_fold_everywhere(inst, |user| takes_operand(cx, user, false));
-    (folds(value) && unshifted.is_none_or(|inner| folds(inner) && !is_free(inner))).then_some(Folded::Extended(field.source, extend, field.shift as u8))
+    (folds(value) && unshifted.is_none_or(|inner| folds(inner) && !is_free(inner))).then_some(Folded::Extended(
+        field.source,
+        extend,
+        field.shift as u8,
+    ))
 }
 
 /// For an addition, a subtraction or a compare.

@@ -35,7 +35,8 @@ fn modified(cx: &Cx, arm: Value, other: Value) -> Option<(SelectOp, Option<Value
     if !cx.can_fold(arm) || cx.func.ty(arm) == Type::I1 {
         return None;
     }
-    let incremented = as_binary_const(cx, arm, BinOp::Add).filter(|&(_, step)| step == 1).map(|(x, _)| (SelectOp::Csinc, Some(x)));
+    let incremented =
+        as_binary_const(cx, arm, BinOp::Add).filter(|&(_, step)| step == 1).map(|(x, _)| (SelectOp::Csinc, Some(x)));
     let inverted = || as_not(cx, arm).map(|x| (SelectOp::Csinv, Some(x)));
     incremented.or_else(inverted).or_else(|| as_negation(cx, arm).map(|x| (SelectOp::Csneg, Some(x))))
 }
@@ -77,7 +78,9 @@ pub fn min_max(cx: &mut Cx, op: BinOp, [a, b]: [Value; 2]) {
     // The sign, spread over the register, is the mask that clears a negative number or any other.
     if matches!(op, BinOp::SMin | BinOp::SMax) && cx.func.as_const(b) == Some(0) {
         let (x, op) = (cx.reg(a), if op == BinOp::SMax { AluOp::Bic } else { AluOp::And });
-        return into_result(cx, |to| Inst::alu(op, size, to, x, Operand::Shifted(x, Shift::Asr, size.bits() as u8 - 1)));
+        return into_result(cx, |to| {
+            Inst::alu(op, size, to, x, Operand::Shifted(x, Shift::Asr, size.bits() as u8 - 1))
+        });
     }
     let pred = op.picks_first_when().expect("a minimum or a maximum");
     let cond = match cx.func.as_const(b) {

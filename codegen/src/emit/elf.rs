@@ -198,7 +198,8 @@ pub(super) fn write(cx: &Context, format: &ObjectFormat, mut object: ObjectFile)
     writer.reserve_symtab_shndx();
     writer.reserve_strtab_section_index();
     writer.reserve_strtab()?;
-    let relocation_offsets: Vec<_> = bound.iter().map(|list| writer.reserve_relocations(list.len(), is_rela)).collect();
+    let reserve = |list: &Vec<_>| if list.is_empty() { 0 } else { writer.reserve_relocations(list.len(), is_rela) };
+    let relocation_offsets: Vec<_> = bound.iter().map(reserve).collect();
     writer.reserve_shstrtab_section_index();
     writer.reserve_shstrtab()?;
     writer.reserve_section_headers();

@@ -44,6 +44,10 @@ pub struct ObjectFormat {
     /// Patches in the distance, addend included, from the place to a local symbol of the same section, and says
     /// whether that leaves nothing for the linker.
     pub resolve: fn(RelocationType, &mut [u8], i64) -> bool,
+    /// Fills a gap in a code section with instructions that do nothing.
+    pub fill_code: fn(&mut [u8]),
+    /// Whether a code section's size is rounded up to its alignment, as the GNU assembler does for this target.
+    pub pads_code_sections: bool,
     /// Whether unwinding uses `.eh_frame`. If not, the rules go to `.debug_frame`, and only with debug information.
     pub has_eh_frame: bool,
     /// The size of the shortest instruction.

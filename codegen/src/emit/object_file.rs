@@ -59,6 +59,12 @@ impl Section {
         start
     }
 
+    fn align_code(&mut self, format: &ObjectFormat, align: u64) {
+        let end = self.bytes.len();
+        self.append(&[], 0, align);
+        (format.fill_code)(&mut self.bytes[end..]);
+    }
+
     fn map(&mut self, offset: u64, is_code: bool) {
         if self.mappings.last().is_none_or(|last| last.1 != is_code) {
             self.mappings.push((offset, is_code));
@@ -105,11 +111,12 @@ impl<'a> ObjectFile<'a> {
         })
     }
 
-    fn add_function(&mut self, cx: &Context, emitted: &'a Emitted) {
+    fn add_function(&mut self, cx: &Context, format: &ObjectFormat, emitted: &'a Emitted) {
         let global = emitted.global;
         let index = self.section(&cx.placement.sections[cx.placement.section_of[global]]);
         let (section, size) = (&mut self.sections[index], emitted.bytes.len() as u64);
-        let offset = section.append(&emitted.bytes, size, 1 << emitted.align_log2);
+        section.align_code(format, 1 << emitted.align_log2);
+        let offset = section.append(&emitted.bytes, size, 1);
         section
             .relocations
             .extend(emitted.relocations.iter().map(|it| Relocation { offset: offset + it.offset, ..*it }));
@@ -171,7 +178,10 @@ pub(super) fn resolve_alias(cx: &Context, mut global: Global) -> Global {
 pub(crate) fn write_object<M: Machine>(machine: &M, cx: &Context, functions: &[Emitted]) -> Result<Vec<u8>, String> {
     let (sections, placed, by_name, globals, labels, tables) = Default::default();
     let mut object = ObjectFile { flags: FileFlags(0), sections, functions: placed, by_name, globals, labels, tables };
-    functions.iter().for_each(|function| object.add_function(cx, function));
+    functions.iter().for_each(|function| object.add_function(cx, &M::FORMAT, function));
+    if M::FORMAT.pads_code_sections {
+        object.sections.iter_mut().for_each(|section| section.align_code(&M::FORMAT, section.align));
+    }
     blobs(cx, &M::FORMAT, functions).iter().for_each(|blob| object.add_blob(&M::FORMAT, blob));
     if M::FORMAT.has_eh_frame || cx.options.debug_info {
         unwind::add_frame_section(&M::FORMAT, &mut object).map_err(|error| error.to_string())?;

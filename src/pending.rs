@@ -13,7 +13,3 @@ pub mod minicc_frontend {
         Vec::new()
     }
 }
-
-pub mod minicc_backend_arm {
-    pub use minicc_backend_aarch64::{compile, costs};
-}

@@ -19,7 +19,6 @@ use minicc_midend::{PassEvent, Report};
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
-use crate::pending::minicc_backend_arm;
 use crate::pending::minicc_frontend;
 use crate::{threads, tools};
 
@@ -28,7 +27,7 @@ const PARALLEL_VALUES: usize = 6000;
 
 /// What the mid end may ask about a target's instructions.
 pub fn costs(target: Target) -> &'static dyn Costs {
-    if target.is_aarch64() { minicc_backend_aarch64::costs() } else { minicc_backend_arm::costs() }
+    if target.is_aarch64() { minicc_backend_aarch64::costs() } else { minicc_backend_arm::costs(target) }
 }
 
 /// One source file on its way through the compiler. A stage that gives `Error::Reported` has left the reasons for

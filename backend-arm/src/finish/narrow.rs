@@ -1,0 +1,80 @@
+//! Makes instructions 16 bits long where nothing needs the flags that the short forms set, and forms `cbz`.
+
+use minicc_codegen::code::{Code, Item};
+use minicc_codegen::machine::{Instruction, Kind};
+
+use crate::inst::*;
+
+pub fn narrow(code: &mut Code<Inst>) {
+    let live_after = live_flags(code);
+    let mut is_passed = vec![false; code.labels.len()];
+    let mut kept = 0;
+    for (at, live) in live_after.into_iter().enumerate() {
+        let (before, rest) = code.items.split_at_mut(at);
+        match &mut rest[0] {
+            Item::Label(label) => is_passed[label.0 as usize] = true,
+            Item::Inst(inst, _) => {
+                if let Op::Branch { cond: cond @ (Cond::Eq | Cond::Ne), target, .. } = inst.op
+                    && let Some(Item::Inst(Inst { op, cond: Cond::Always, .. }, _)) = before[..kept].last()
+                    && let Op::Compare { op: CompareOp::Cmp, rn, operand: Operand::ZERO } = *op
+                    && is_low(rn)
+                    && live.is_empty()
+                    && !is_passed[target.0 as usize]
+                {
+                    inst.op = Op::BranchOnZero { cond, rn, target, is_far: false };
+                    kept -= 1;
+                }
+                shorten(inst, live);
+            }
+            _ => {}
+        }
+        code.items.swap(kept, at);
+        kept += 1;
+    }
+    code.items.truncate(kept);
+}
+
+/// The flags that are live after each item, on any way out of it.
+fn live_flags(code: &Code<Inst>) -> Vec<FlagSet> {
+    let mut after = vec![FlagSet::empty(); code.items.len()];
+    let mut at_label = vec![FlagSet::empty(); code.labels.len()];
+    // Flags seldom cross a label, so one pass is usually all.
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        let mut live = FlagSet::empty();
+        for (item, after) in code.items.iter().zip(&mut after).rev() {
+            match item {
+                Item::Label(label) => has_changed |= std::mem::replace(&mut at_label[label.0 as usize], live) != live,
+                Item::Inst(inst, _) => {
+                    *after = match inst.op {
+                        Op::Branch { cond: Cond::Always, target, .. } => at_label[target.0 as usize],
+                        Op::Branch { target, .. } => live | at_label[target.0 as usize],
+                        _ if inst.kind() == Kind::Plain => live,
+                        _ => FlagSet::empty(),
+                    };
+                    live = inst.flags_live_before(*after);
+                }
+                _ => {}
+            }
+        }
+    }
+    after
+}
+
+fn shorten(inst: &mut Inst, live: FlagSet) {
+    match &mut inst.op {
+        Op::Alu { op, rd, rn, operand: Operand::Reg(rm, Shift::NONE) } if op.is_commutative() && rd == rm => {
+            // Only the first operand of the wide form may be the stack pointer.
+            if *rn != SP || !inst.sets_flags {
+                std::mem::swap(rn, rm);
+            }
+        }
+        Op::Product { op: ProductOp::Mul, rd, rn, rm } if rd == rn => std::mem::swap(rn, rm),
+        Op::Alu { .. } | Op::Move { .. } | Op::Shift { .. } | Op::Product { op: ProductOp::Mul, .. } => {}
+        _ => return,
+    }
+    if !inst.sets_flags && !inst.is_conditional() && !inst.is_narrow() && !inst.flags_affected().intersects(live) {
+        inst.sets_flags = true;
+        inst.sets_flags = inst.is_narrow();
+    }
+}

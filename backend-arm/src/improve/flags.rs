@@ -1,0 +1,116 @@
+//! Removes compares whose flags another instruction can set.
+
+use cranelift_entity::EntityRef;
+use minicc_codegen::machine::{Class, Reg};
+
+use super::{Function, Insts, WINDOW, erase, sweep, writes};
+use crate::inst::*;
+
+/// The flags that are live out of each block.
+pub fn live_out(func: &Function) -> Vec<FlagSet> {
+    let mut live = vec![FlagSet::empty(); func.blocks.len()];
+    let mut live_in = live.clone();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (at, block) in func.blocks.iter().enumerate().rev() {
+            live[at] = block.succs.iter().fold(FlagSet::empty(), |live, succ| live | live_in[succ.index()]);
+            let before = block.insts.iter().rev().fold(live[at], |live, each| each.inst.flags_live_before(live));
+            has_changed |= std::mem::replace(&mut live_in[at], before) != before;
+        }
+    }
+    live
+}
+
+pub fn merge_compares(func: &mut Function) {
+    let live_out = live_out(func);
+    for (block, mut live) in func.blocks.iter_mut().zip(live_out) {
+        let insts = &mut block.insts;
+        for at in (0..insts.len()).rev() {
+            if insts[at].inst.writes_flags() && !insts[at].inst.is_conditional() {
+                merge(insts, at, live);
+            }
+            live = insts[at].inst.flags_live_before(live);
+        }
+        sweep(insts);
+    }
+}
+
+fn uses_flags(inst: &Inst) -> bool {
+    inst.writes_flags() || !inst.flags_read().is_empty()
+}
+
+/// Whether the instruction, with an `s` suffix, would leave the `live` flags as the compare does.
+fn does_compare(inst: &Inst, compare: (CompareOp, Reg, Operand), live: FlagSet, is_before: bool) -> bool {
+    let (op, left, right) = compare;
+    let is_of_result = is_before && op == CompareOp::Cmp && right == Operand::ZERO && FlagSet::NZ.contains(live);
+    match inst.op {
+        _ if inst.is_conditional() || inst.sole_result().is_none_or(|rd| rd == SP) => false,
+        Op::Move { operand: Operand::Reg(SP, _), .. } => false,
+        Op::Alu { rd, .. } | Op::Move { rd, .. } | Op::Shift { rd, .. } if is_of_result && rd == left => true,
+        Op::Move { op: MoveOp::Mov, operand, .. } => is_of_result && operand == left.into(),
+        Op::Alu { op: alu, rd, rn, operand } => {
+            let keeps_operands = !is_before || rd != left && !matches!(right, Operand::Reg(reg, _) if reg == rd);
+            let is_same = (rn, operand) == (left, right);
+            let is_swapped = operand == left.into() && right == rn.into();
+            let commutes = alu.is_commutative() || FlagSet::Z.contains(live);
+            let computes =
+                alu as u32 == op as u32 || (alu, op) == (AluOp::Eor, CompareOp::Cmp) && FlagSet::Z.contains(live);
+            keeps_operands && computes && (is_same || is_swapped && commutes)
+        }
+        _ => false,
+    }
+}
+
+/// Looks for an instruction near the one at `at` that can set the flags in its place.
+fn merge(insts: &mut Insts, at: usize, live: FlagSet) {
+    let Op::Compare { op, rn, operand } = insts[at].inst.op else { return };
+    let regs = [Some(rn), if let Operand::Reg(rm, _) = operand { Some(rm) } else { None }];
+    let end = insts.len();
+    let mut search = |places: &mut dyn Iterator<Item = usize>, is_before| {
+        for other in places.take(WINDOW) {
+            let inst = &mut insts[other].inst;
+            if does_compare(inst, (op, rn, operand), live, is_before) && (is_before || !uses_flags(inst)) {
+                return Some(other);
+            }
+            if uses_flags(inst) || regs.iter().flatten().any(|&reg| writes(inst, reg)) {
+                break;
+            }
+        }
+        None
+    };
+    let found = search(&mut (0..at).rev(), true).or_else(|| search(&mut (at + 1..end), false));
+    if let Some(other) = found {
+        insts[other].inst.sets_flags = true;
+        erase(&mut insts[at].inst);
+    }
+}
+
+/// Removes a test of two instructions when the flags already hold its result, and gives `UNUSED` results a register.
+pub fn settle_tests(func: &mut Function) {
+    for block in func.block_ids() {
+        let mut insts = std::mem::take(&mut func[block].insts);
+        // Where the last two instructions that wrote the flags are.
+        let mut writers = [None; 2];
+        for at in 0..insts.len() {
+            let inst = &insts[at].inst;
+            if !inst.writes_flags() {
+                continue;
+            }
+            let starts_test = matches!(inst.op, Op::Compare { .. }) && !inst.is_conditional();
+            let repeats =
+                |half: usize| writers[half].is_some_and(|old: usize| insts[old].inst == insts[at + half].inst);
+            if starts_test && repeats(0) && repeats(1) {
+                insts[at..at + 2].iter_mut().for_each(|each| erase(&mut each.inst));
+            } else {
+                writers = [writers[1], Some(at)];
+            }
+        }
+        sweep(&mut insts);
+        for each in &mut insts {
+            if let Op::Alu { rd: rd @ UNUSED, .. } | Op::Move { rd: rd @ UNUSED, .. } = &mut each.inst.op {
+                *rd = func.new_virtual(Class::General);
+            }
+        }
+        func[block].insts = insts;
+    }
+}

@@ -1,0 +1,122 @@
+//! Improvements to selected code, before and after its registers are allocated.
+
+mod flags;
+mod pairs;
+mod predicate;
+mod registers;
+
+use minicc_codegen::Context;
+use minicc_codegen::machine::{Instruction, Located, MachineFunction, Reg};
+use minicc_ir::target::Arch;
+use minicc_ir::{OptLevel, Type};
+use smallvec::smallvec;
+
+use crate::frame::{self, Sequence};
+use crate::inst::*;
+
+type Function = MachineFunction<Inst>;
+type Insts = Vec<Located<Inst>>;
+
+/// How many instructions a search for a partner passes over.
+const WINDOW: usize = 12;
+
+pub fn before_allocation(cx: &Context, func: &mut Function) {
+    // A prologue that probes the stack changes the flags.
+    func.frame.is_pinned |= cx.options.stack_clash_protection;
+    flags::settle_tests(func);
+    if cx.options.level == OptLevel::O0 {
+        return;
+    }
+    flags::merge_compares(func);
+    for block in &mut func.blocks {
+        predicate::gather(&mut block.insts);
+        // The allocator could give `ldrd` its base for a result, which an interrupt on Cortex-M3 can corrupt.
+        if cx.target().arch != Arch::ThumbV7m {
+            pairs::pair_accesses(&mut block.insts, false);
+        }
+    }
+}
+
+pub fn after_allocation(cx: &Context, func: &mut Function) {
+    for block in &mut func.blocks {
+        replace_each(&mut block.insts, |inst| frame::resolve(&func.frame, inst).or_else(|| made_real(cx, inst)));
+    }
+    if cx.options.level == OptLevel::O0 {
+        return;
+    }
+    flags::merge_compares(func);
+    for block in &mut func.blocks {
+        pairs::pair_accesses(&mut block.insts, cx.target().arch == Arch::ThumbV7m);
+        predicate::take_in_moves(&mut block.insts);
+    }
+    registers::use_dead_registers(cx, func);
+    predicate::convert_branches(cx, func);
+}
+
+fn replace_each(insts: &mut Insts, replacement: impl Fn(&Inst) -> Option<Sequence>) {
+    let mut longer = Vec::new();
+    for (at, each) in insts.iter_mut().enumerate() {
+        if let Some(mut sequence) = replacement(&each.inst) {
+            each.inst = sequence.pop().expect("an empty sequence");
+            longer.extend(sequence.into_iter().map(|inst| (at, Located { inst, origin: each.origin })));
+        }
+    }
+    if !longer.is_empty() {
+        let mut longer = longer.into_iter().peekable();
+        for (at, each) in std::mem::take(insts).into_iter().enumerate() {
+            insts.extend(std::iter::from_fn(|| longer.next_if(|(before, _)| *before == at)).map(|(_, inst)| inst));
+            insts.push(each);
+        }
+    }
+}
+
+/// What stands for an instruction that cannot have the registers that it was given.
+fn made_real(cx: &Context, inst: &Inst) -> Option<Sequence> {
+    match inst.op {
+        Op::FloatUnary { rd, rm, .. } if rd.is_float() != rm.is_float() => {
+            let (core, float) = if rd.is_float() { (rm, rd) } else { (rd, rm) };
+            Some(smallvec![Op::MoveSingle { to_core: core == rd, core, float }.into()])
+        }
+        Op::FloatUnary { op, double: true, rd, rm } if !cx.target().has_float(Type::F64) => {
+            let half = |reg: Reg, index| Reg::physical(reg.unit() + index);
+            Some(
+                [0, 1]
+                    .map(|index| Op::FloatUnary { op, double: false, rd: half(rd, index), rm: half(rm, index) }.into())
+                    .into(),
+            )
+        }
+        Op::Memory { is_load: false, width, rt, address: Address::Update { base, step, is_before, .. }, may_merge }
+            if rt == base =>
+        {
+            let address = Address::Offset(base, if is_before { step.into() } else { 0 });
+            let store = Op::Memory { is_load: false, width, rt, address, may_merge };
+            Some(smallvec![store.into(), Inst::add_constant(base, base, step.into())?])
+        }
+        _ => None,
+    }
+}
+
+/// Whether an instruction reads a register, and whether it may write it. The register is virtual or a core one.
+fn touches(inst: &mut Inst, reg: Reg) -> (bool, bool) {
+    let moves_stack = reg == SP && matches!(inst.op, Op::Push(_) | Op::Pop(_) | Op::ProbeStack(_));
+    let (mut reads, mut writes) = (false, moves_stack || inst.clobbers().contains(reg));
+    inst.operands(&mut |operand, role| *(if role.is_def() { &mut writes } else { &mut reads }) |= *operand == reg);
+    (reads, writes)
+}
+
+fn reads_or_writes(inst: &mut Inst, reg: Reg) -> bool {
+    touches(inst, reg) != (false, false)
+}
+
+fn writes(inst: &mut Inst, reg: Reg) -> bool {
+    touches(inst, reg).1
+}
+
+/// Marks an instruction for `sweep`, so that the others keep their places meanwhile.
+fn erase(inst: &mut Inst) {
+    *inst = Op::Align.into();
+}
+
+fn sweep(insts: &mut Insts) {
+    insts.retain(|each| !matches!(each.inst.op, Op::Align));
+}

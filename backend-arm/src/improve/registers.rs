@@ -1,0 +1,107 @@
+//! Shorter instructions that overwrite a register whose value nothing needs.
+
+use cranelift_entity::EntityRef;
+use minicc_codegen::Context;
+use minicc_codegen::machine::{Located, MachineBlock, Reg, RegSet};
+use minicc_ir::OptLevel;
+
+use super::{Function, flags};
+use crate::frame::{ARGUMENTS, LOW};
+use crate::inst::*;
+
+fn live_before(inst: &mut Inst, after: RegSet) -> RegSet {
+    let (reads, writes) = inst.core_registers();
+    if inst.is_conditional() { after | reads } else { (after - writes) | reads }
+}
+
+/// The core registers that are live out of each block, those that are only saved for the caller aside.
+fn live_out(func: &mut Function) -> Vec<RegSet> {
+    let through = |block: &mut MachineBlock<Inst>| {
+        block
+            .insts
+            .iter_mut()
+            .rev()
+            .fold([RegSet::EMPTY, RegSet::GENERAL], |ends, each| ends.map(|live| live_before(&mut each.inst, live)))
+    };
+    // What each block reads, and what it reads or lets through.
+    let summaries: Vec<_> = func.blocks.iter_mut().map(through).collect();
+    let mut live = vec![RegSet::EMPTY; summaries.len()];
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (at, block) in func.blocks.iter().enumerate().rev() {
+            let live_in = |at: usize| summaries[at][0] | (summaries[at][1] & live[at]);
+            let out = block.succs.iter().fold(RegSet::EMPTY, |out, succ| out | live_in(succ.index()));
+            has_changed |= std::mem::replace(&mut live[at], out) != out;
+        }
+    }
+    live
+}
+
+pub fn use_dead_registers(cx: &Context, func: &mut Function) {
+    let (registers, flags) = (live_out(func), flags::live_out(func));
+    let usable = LOW & crate::frame::registers(cx, &func.frame).allocatable;
+    for ((block, mut live), flags_out) in func.blocks.iter_mut().zip(registers).zip(flags) {
+        // A saved register is ours only in a block that needs the frame anyway.
+        let mut ours = usable & ARGUMENTS;
+        let mut live_flags = flags_out;
+        // Where the readers of the flags end, unless some are in other blocks or read them after a second compare.
+        let mut readers_end = flags_out.is_empty().then_some(block.insts.len());
+        for at in (0..block.insts.len()).rev() {
+            let (inst, after) = block.insts[at..].split_first_mut().expect("within the block");
+            let inst = &mut inst.inst;
+            let (reads, writes) = inst.core_registers();
+            if ((reads | writes) & func.frame.saved) != RegSet::EMPTY {
+                ours |= usable & func.frame.saved;
+            }
+            if let Some(rd) = (ours - live).first().filter(|_| !inst.is_conditional()) {
+                shorten_compare(inst, rd, live_flags, readers_end.map(|end| &mut after[..end - at - 1]));
+            }
+            if cx.options.level == OptLevel::Os {
+                step_by_multiple(inst);
+            }
+            (live, live_flags) = (live_before(inst, live), inst.flags_live_before(live_flags));
+            if inst.writes_flags() {
+                readers_end = live_flags.is_empty().then_some(at);
+            }
+        }
+    }
+}
+
+/// `cmn` and `tst` have no short form with an immediate, but `adds` and the shifts do.
+fn shorten_compare(inst: &mut Inst, rd: Reg, live: FlagSet, readers: Option<&mut [Located<Inst>]>) {
+    let Op::Compare { op, rn, operand: Operand::Imm(imm) } = inst.op else { return };
+    let (value, top) = (imm.value(), imm.value().leading_zeros());
+    let shifted = |shift| Inst::mov(rd, Operand::Reg(rn, shift)).setting_flags();
+    *inst = match (op, readers) {
+        _ if !is_low(rn) || value == 0 => return,
+        (CompareOp::Cmn, _) if value < 8 => Inst::alu(AluOp::Add, rd, rn, Operand::Imm(imm)).setting_flags(),
+        _ if op != CompareOp::Tst || live != FlagSet::Z => return,
+        _ if top + value.trailing_ones() == 32 => shifted(Shift::left(top)),
+        _ if value.leading_ones() + value.trailing_zeros() == 32 => {
+            shifted(Shift::new(ShiftKind::Lsr, value.trailing_zeros()))
+        }
+        (_, Some(readers)) if value.is_power_of_two() => {
+            for Located { inst, .. } in readers {
+                let cond = if let Op::Branch { cond, .. } = &mut inst.op { cond } else { &mut inst.cond };
+                *cond = match *cond {
+                    Cond::Eq => Cond::Pl,
+                    Cond::Ne => Cond::Mi,
+                    other => other,
+                };
+            }
+            shifted(Shift::left(top))
+        }
+        _ => return,
+    };
+}
+
+/// `ldr r0, [r1], #4`  →  `ldm r1!, {r0}`
+fn step_by_multiple(inst: &mut Inst) {
+    if let Op::Memory { is_load, width: Width::Word, rt, address, may_merge: true } = inst.op
+        && let Address::Update { base, step: 4, is_before: false, .. } = address
+        && is_low(rt)
+        && is_low(base)
+    {
+        inst.op = Op::Multiple { is_load, base, regs: RegSet::of(rt), updates: true };
+    }
+}

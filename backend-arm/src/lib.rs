@@ -45,6 +45,8 @@ impl Machine for Thumb {
         store_addend: Some(inst::store_addend),
         keeps_symbol: |kind| kind == elf::R_ARM_GOT_PREL,
         resolve: inst::resolve_relocation,
+        fill_code: inst::fill_with_nops,
+        pads_code_sections: true,
         has_eh_frame: false,
         instruction_unit: 2,
         dwarf_stack_pointer: 13,

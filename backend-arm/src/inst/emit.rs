@@ -9,6 +9,7 @@ use super::instruction::is_narrow_literal;
 use super::*;
 
 const NOP: u32 = 0xbf00;
+const WIDE_NOP: u32 = 0xf3af_8000;
 const READ_FLOAT_FLAGS: u32 = 0xeef1_fa10;
 
 fn narrow(out: &mut Encoder, bits: u32) {
@@ -127,6 +128,12 @@ fn data(out: &mut Encoder, literal: Literal) {
             out.data(&[0; 4]);
         }
     }
+}
+
+pub fn fill_with_nops(gap: &mut [u8]) {
+    let (short, long) = gap.split_at_mut(gap.len() % 4);
+    short.rchunks_exact_mut(2).for_each(|nop| nop.copy_from_slice(&(NOP as u16).to_le_bytes()));
+    long.chunks_exact_mut(4).for_each(|nop| nop.copy_from_slice(&WIDE_NOP.rotate_left(16).to_le_bytes()));
 }
 
 fn is_call(kind: RelocationType) -> bool {

@@ -14,7 +14,7 @@ use minicc_codegen::frame::StackAddress;
 use minicc_codegen::machine::{AsmStatement, Callee, Label, Reg, RegSet, Transfer};
 use minicc_ir::RmwOp;
 
-pub use emit::{resolve_relocation, store_addend};
+pub use emit::{fill_with_nops, resolve_relocation, store_addend};
 pub use operand::*;
 pub use print::{core_name, register_list};
 

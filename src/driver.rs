@@ -11,7 +11,6 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, fail};
 use crate::options::{Action, Input, Language, Options, Query, Source};
 use crate::output::{self, Scratch, check_distinct, is_standard_stream, to_stderr, to_stdout};
-use crate::pending::minicc_frontend;
 use crate::{Unit, dependencies, threads, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,7 +11,6 @@ mod interrupt;
 mod observe;
 pub mod options;
 mod output;
-pub mod pending;
 mod threads;
 mod tools;
 mod unit;

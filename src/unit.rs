@@ -19,7 +19,6 @@ use minicc_midend::{PassEvent, Report};
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
-use crate::pending::minicc_frontend;
 use crate::{threads, tools};
 
 /// A module of fewer values than this is compiled sooner than threads would start and end.

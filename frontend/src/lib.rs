@@ -1,10 +1,37 @@
 //! The C front end of minicc.
+//!
+//! `preprocess` gives tokens; `parse` makes syntax trees of them; `check` turns each into the typed `tree`; and
+//! `lower` builds SSA from that. The later phases recurse over the source's structure, so they need a large stack:
+//! 1 GiB is enough for any input within the limits in `session`.
 
+mod attribute;
+mod check;
+mod lexer;
+mod literal;
+mod lower;
 mod options;
+mod parse;
+mod preprocess;
+mod session;
+mod symbol;
+mod syntax;
+mod token;
+mod tree;
+mod types;
 
 use std::path::PathBuf;
 
-pub use options::{DefaultVisibility, Edition, FpContract, InputKind, MacroOption, Options, StackProtector, Standard};
+use minicc_ir::Module;
+use minicc_ir::diagnostic::Diagnostics;
+use minicc_ir::source::SourceMap;
+
+use self::check::Checker;
+pub use self::options::{
+    DefaultVisibility, Edition, FpContract, InputKind, MacroOption, Options, StackProtector, Standard,
+};
+use self::preprocess::Preprocessor;
+pub use self::preprocess::include_folders;
+use self::session::Session;
 
 /// The main file of a translation unit.
 #[derive(Clone, Debug)]
@@ -26,4 +53,46 @@ pub struct Dependency {
 pub struct Output<T> {
     pub product: T,
     pub dependencies: Vec<Dependency>,
+}
+
+/// The preprocessed text, or nothing if errors were reported.
+pub fn preprocess(
+    input: Input,
+    options: &Options,
+    sources: &mut SourceMap,
+    diagnostics: &mut Diagnostics,
+) -> Option<Output<Vec<u8>>> {
+    let mut session = Session::new(options, sources, diagnostics);
+    let mut preprocessor = Preprocessor::new(&mut session, input);
+    let product = preprocess::print(&mut preprocessor);
+    let (dependencies, _) = preprocessor.finish();
+    (!diagnostics.has_errors()).then_some(Output { product, dependencies })
+}
+
+/// The translation unit as IR, or nothing if errors were reported.
+pub fn compile(
+    input: Input,
+    options: &Options,
+    sources: &mut SourceMap,
+    diagnostics: &mut Diagnostics,
+) -> Option<Output<Module>> {
+    if options.standard.edition == Edition::C89 {
+        diagnostics.relax_for_c89();
+    }
+    let source_name = input.path.to_string_lossy().into_owned();
+    let mut session = Session::new(options, sources, diagnostics);
+    let mut preprocessor = Preprocessor::new(&mut session, input);
+    let stream = parse::Stream::read(&mut preprocessor);
+    let (dependencies, is_whole) = preprocessor.finish();
+    if !is_whole {
+        return None;
+    }
+    let mut checker = Checker::new(session);
+    parse::parse(stream, &mut checker);
+    let (mut session, unit) = checker.finish();
+    if session.diagnostics.has_errors() {
+        return None;
+    }
+    let product = lower::lower(&mut session, &unit, source_name);
+    (!diagnostics.has_errors()).then_some(Output { product, dependencies })
 }

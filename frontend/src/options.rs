@@ -190,3 +190,9 @@ impl Options {
         }
     }
 }
+
+impl Options {
+    pub(crate) fn has_gnu89_inline(&self) -> bool {
+        self.gnu89_inline || self.standard.edition == Edition::C89
+    }
+}

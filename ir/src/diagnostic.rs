@@ -87,6 +87,11 @@ impl Diagnostics {
         Self { settings: vec![options], current: 0, pushed, changes, reported, errors: 0 }
     }
 
+    /// Accepts what C89 code is full of, unless the command line says otherwise.
+    pub fn relax_for_c89(&mut self) {
+        self.settings[0].relax_for_c89();
+    }
+
     /// What becomes of `warning` at `span`, given the command line, the pragmas and system headers.
     pub fn level(&self, sources: &SourceMap, warning: Warning, span: Span) -> Level {
         let change = self.changes.range(..=sources.file_start(span.start)).next_back();

@@ -30,7 +30,6 @@ macro_rules! warnings {
 warnings! {
     ArrayBounds "array-bounds" All,
     Attributes "attributes" Default,
-    AttributeWarning "attribute-warning" Default,
     CompareDistinctPointerTypes "compare-distinct-pointer-types" Default,
     Cpp "cpp" Default,
     DeprecatedDeclarations "deprecated-declarations" Default,
@@ -45,10 +44,10 @@ warnings! {
     IntConversion "int-conversion" Error,
     LoopExtension "loop-extension" Named,
     MacroRedefined "macro-redefined" Default,
-    MissingDeclarations "missing-declarations" Named,
     Multichar "multichar" Default,
     Overflow "overflow" Default,
     Parentheses "parentheses" All,
+    PointerIntegerCompare "pointer-integer-compare" Default,
     PointerSign "pointer-sign" All,
     Pragmas "pragmas" Default,
     ReturnLocalAddr "return-local-addr" Default,
@@ -147,6 +146,13 @@ impl WarningOptions {
             set(&mut self.error, level == Level::Error);
             set(&mut self.not_error, level == Level::Warning);
         }
+    }
+
+    /// C89 allows implicit declarations, and its compilers only warned of the other faults in `Group::Error`.
+    pub(super) fn relax_for_c89(&mut self) {
+        let faults = TABLE.iter().enumerate().filter(|(_, entry)| entry.1 == Group::Error);
+        self.not_error |= faults.fold(0, |mask, (index, _)| mask | 1 << index) & !self.error;
+        self.off |= named("implicit") & !self.on;
     }
 
     pub fn level(&self, warning: Warning) -> Level {

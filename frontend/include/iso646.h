@@ -1,0 +1,17 @@
+/* C11 7.9: alternative spellings. */
+#ifndef __MINICC_ISO646_H
+#define __MINICC_ISO646_H
+
+#define and &&
+#define and_eq &=
+#define bitand &
+#define bitor |
+#define compl ~
+#define not !
+#define not_eq !=
+#define or ||
+#define or_eq |=
+#define xor ^
+#define xor_eq ^=
+
+#endif

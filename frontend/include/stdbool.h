@@ -1,0 +1,12 @@
+/* C11 7.18: Boolean type and values. */
+#ifndef __MINICC_STDBOOL_H
+#define __MINICC_STDBOOL_H
+
+#if __STDC_VERSION__ < 202311L
+#define bool _Bool
+#define true 1
+#define false 0
+#endif
+#define __bool_true_false_are_defined 1
+
+#endif

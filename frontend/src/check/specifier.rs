@@ -1,0 +1,296 @@
+//! Declaration specifiers, with the records and enumerations that they define (C11 6.7.2).
+
+use minicc_ir::diagnostic::Warning;
+use minicc_ir::{Attributes, Span};
+
+use super::Checker;
+use super::attributes::Properties;
+use super::scope::Binding;
+use crate::symbol::sym;
+use crate::syntax::{
+    Declarator, Enumerator, Expr, Member, Name, NamedType, Specifiers, Storage, Tagged, TypeOrExpr, TypeWords,
+};
+use crate::tree::Marks;
+use crate::types::{FieldSpec, Length, Qualifiers, RecordSpec, Ty, TypeKind};
+
+impl Checker<'_> {
+    /// The type and the properties that all declarators share. `stands_alone` says that there are none.
+    pub(super) fn specifiers(&mut self, specifiers: &Specifiers, stands_alone: bool) -> (Ty, Properties) {
+        let mut ty = match (&specifiers.named, specifiers.conflict) {
+            (_, Some(conflict)) => {
+                let hint = if specifiers.named.is_some() { "; is a ';' missing before it?" } else { "" };
+                self.error(conflict, format!("this specifier cannot be combined with those before it{hint}"));
+                Ty::ERROR
+            }
+            (Some(named), _) => self.named_type(named, stands_alone),
+            (None, _) => self.basic_type(specifiers.words, specifiers.span),
+        };
+        ty = self.qualify(ty, specifiers.qualifiers, specifiers.span);
+        let mut properties = Properties::default();
+        self.read_attributes(&specifiers.attributes, &mut properties);
+        for operand in &specifiers.alignments {
+            properties.align = properties.align.max(self.alignment_specifier(operand));
+        }
+        if specifiers.storage.contains(Storage::NORETURN) {
+            properties.function |= Attributes::NO_RETURN;
+        }
+        (ty, properties)
+    }
+
+    pub(super) fn qualify(&mut self, ty: Ty, qualifiers: Qualifiers, span: Span) -> Ty {
+        let types = self.types();
+        if qualifiers.contains(Qualifiers::RESTRICT) && !types.is_pointer(types.base_element(ty)) {
+            self.type_error(span, "'restrict' needs a pointer, not {}", &[ty]);
+        } else if qualifiers.contains(Qualifiers::ATOMIC) && (types.is_array(ty) || types.is_function(ty)) {
+            self.type_error(span, "'_Atomic' cannot be applied to {}", &[ty]);
+        }
+        self.unit.types.qualified(ty, qualifiers)
+    }
+
+    fn basic_type(&mut self, words: TypeWords, span: Span) -> Ty {
+        use TypeWords as W;
+        let sign = words & (W::SIGNED | W::UNSIGNED);
+        let rest = words.difference(sign | W::COMPLEX);
+        let size = rest.difference(W::INT);
+        let integer = |signed: Ty| if sign == W::UNSIGNED { signed.to_unsigned() } else { signed };
+        let ty = match () {
+            _ if words.is_empty() => {
+                self.session.warn(Warning::ImplicitInt, span, "the type is missing; only C89 takes it to be 'int'");
+                Ty::INT
+            }
+            _ if words == W::COMPLEX => Ty::DOUBLE,
+            _ if sign == W::SIGNED | W::UNSIGNED => Ty::ERROR,
+            _ if size.is_empty() => integer(Ty::INT),
+            _ if size == W::SHORT => integer(Ty::SHORT),
+            _ if size == W::LONG => integer(Ty::LONG),
+            _ if size == W::LONG | W::SECOND_LONG => integer(Ty::LLONG),
+            _ if rest == W::CHAR => {
+                if sign.is_empty() {
+                    Ty::CHAR
+                } else {
+                    integer(Ty::SCHAR)
+                }
+            }
+            _ if rest == W::INT128 && self.types().target.is_aarch64() => integer(Ty::INT128),
+            _ if rest == W::INT128 => return self.error_type(span, "'__int128' is not supported on this target"),
+            _ if !sign.is_empty() => Ty::ERROR,
+            _ if words == W::VOID => Ty::VOID,
+            _ if words == W::BOOL => Ty::BOOL,
+            _ if rest == W::FLOAT => Ty::FLOAT,
+            _ if rest == W::DOUBLE => Ty::DOUBLE,
+            _ if rest == W::LONG | W::DOUBLE => Ty::LDOUBLE,
+            _ if words == W::AUTO_TYPE => {
+                return self.error_type(span, "'__auto_type' needs one plain name and an initial value");
+            }
+            _ => Ty::ERROR,
+        };
+        match ty.is_error() {
+            true => self.error_type(span, "these type specifiers cannot be combined"),
+            false if words.contains(W::COMPLEX) => self.unit.types.complex_of(ty),
+            false => ty,
+        }
+    }
+
+    pub(super) fn error_type(&mut self, span: Span, message: &str) -> Ty {
+        self.session.error(span, message);
+        Ty::ERROR
+    }
+
+    fn named_type(&mut self, named: &NamedType, stands_alone: bool) -> Ty {
+        match named {
+            NamedType::Typedef(name) => match self.scopes.lookup(name.symbol) {
+                Binding::Typedef(ty) => ty,
+                _ if self.excused.contains(&name.symbol) => Ty::ERROR,
+                _ => self.error_type(name.span, &self.with_name("the type {} is not available here", name.symbol)),
+            },
+            NamedType::Record(record) => self.record(record, stands_alone),
+            NamedType::Enum(enumeration) => self.enumeration(enumeration, stands_alone),
+            NamedType::Atomic(name) => {
+                let ty = self.type_name(name);
+                self.qualify(ty, Qualifiers::ATOMIC, name.span)
+            }
+            NamedType::Typeof { operand, is_unqualified } => {
+                let ty = match operand {
+                    TypeOrExpr::Type(name) => self.type_name(name),
+                    TypeOrExpr::Expr(expr) => self.type_of(expr),
+                };
+                if *is_unqualified { ty.unqualified() } else { ty }
+            }
+        }
+    }
+
+    fn type_of(&mut self, expr: &Expr) -> Ty {
+        let operand = self.dead_if(true, |this| this.expr(expr));
+        if self.types().is_variably_modified(self.ty(operand)) {
+            let effects = self.effects_of(operand);
+            self.pending_lengths.push(effects);
+        }
+        self.ty(operand)
+    }
+
+    /// The type that a specifier refers to or is about to define (C11 6.7.2.3).
+    fn tagged_type<Item>(&mut self, tagged: &Tagged<Item>, stands_alone: bool) -> Ty {
+        let declares = stands_alone || tagged.body.is_some();
+        if let Some(tag) = tagged.tag
+            && let Some((ty, _)) = self.scopes.tag(tag.symbol).filter(|&(_, is_own)| is_own || !declares)
+        {
+            let (keyword, is_defined, span) = match self.types().kind(ty) {
+                TypeKind::Enum(id) => (sym::ENUM, self.types().enums[id].is_defined, self.types().enums[id].span),
+                _ => self.types().record(ty).map_or((sym::EMPTY, false, Span::NONE), |record| {
+                    (if record.is_union { sym::UNION } else { sym::STRUCT }, record.is_defined, record.span)
+                }),
+            };
+            if keyword != tagged.keyword.symbol {
+                self.name_error_after(tag, "{} was declared as another kind of tag", span);
+            } else if is_defined && tagged.body.is_some() {
+                self.name_error_after(tag, "the tag {} is defined twice", span);
+            } else {
+                return ty;
+            }
+        }
+        let (tag, span) = (tagged.tag.map(|tag| tag.symbol), tagged.tag.unwrap_or(tagged.keyword).span);
+        let ty = match tagged.keyword.symbol {
+            sym::ENUM => self.unit.types.new_enum(tag, span),
+            keyword => self.unit.types.new_record(tag, keyword == sym::UNION, span),
+        };
+        if let Some(tag) = tag {
+            self.scopes.bind(tag, Binding::Tag(ty), span);
+        }
+        ty
+    }
+
+    fn record(&mut self, tagged: &Tagged<Member>, stands_alone: bool) -> Ty {
+        let ty = self.tagged_type(tagged, stands_alone);
+        let (Some(members), TypeKind::Record(id)) = (&tagged.body, self.types().kind(ty)) else { return ty };
+        let span = tagged.tag.unwrap_or(tagged.keyword).span;
+        let record = &mut self.unit.types.records[id];
+        (record.is_defined, record.span) = (true, span);
+        let mut spec = RecordSpec { pack: tagged.pack, ..RecordSpec::default() };
+        for member in members {
+            match member {
+                Member::StaticAssert(assertion) => self.static_assert(assertion),
+                Member::Fields(specifiers, declarators) => self.fields(specifiers, declarators, &mut spec.fields),
+            }
+        }
+        let mut properties = Properties::default();
+        self.read_attributes(&tagged.attributes, &mut properties);
+        spec.align = properties.align;
+        let count = spec.fields.len();
+        for (index, field) in spec.fields.iter_mut().enumerate() {
+            field.is_packed |= properties.marks.contains(Marks::PACKED);
+            if self.types().size(field.ty).is_none() && index + 1 < count && tagged.keyword.symbol != sym::UNION {
+                self.session.error(field.span, "a flexible array member must be the last member");
+            }
+        }
+        if let Some(field) = self.unit.types.lay_out(ty, id, &spec) {
+            self.name_error(
+                Name { symbol: field.name.unwrap_or_default(), span: field.span },
+                "the member {} is declared twice",
+            );
+        }
+        let record = &mut self.unit.types.records[id];
+        record.is_transparent = record.is_union && properties.marks.contains(Marks::TRANSPARENT);
+        record.may_alias = properties.marks.contains(Marks::MAY_ALIAS);
+        self.limit_size(ty, span)
+    }
+
+    pub(super) fn limit_size(&mut self, ty: Ty, span: Span) -> Ty {
+        let limit = self.types().largest_size();
+        if self.types().size(ty) <= Some(limit) {
+            return ty;
+        }
+        self.error_type(span, &format!("the type is larger than the limit of {limit} bytes"))
+    }
+
+    fn fields(
+        &mut self,
+        specifiers: &Specifiers,
+        declarators: &[(Box<Declarator>, Option<Expr>)],
+        out: &mut Vec<FieldSpec>,
+    ) {
+        if !specifiers.storage.is_empty() {
+            self.error(specifiers.span, "a member cannot have a storage class or function specifier");
+        }
+        let (base, shared) = self.specifiers(specifiers, false);
+        let spec = |name: Option<Name>, ty, width, properties: &Properties| FieldSpec {
+            name: name.map(|name| name.symbol),
+            ty,
+            span: name.map_or(specifiers.span, |name| name.span),
+            width,
+            align: properties.align,
+            is_packed: properties.marks.contains(Marks::PACKED),
+        };
+        if declarators.is_empty()
+            && matches!(&specifiers.named, Some(NamedType::Record(record)) if record.tag.is_none())
+        {
+            out.push(spec(None, base, None, &shared));
+        }
+        for (declarator, width) in declarators {
+            let (mut ty, properties) = self.declarator(base, &shared, declarator, specifiers.span);
+            let span = declarator.name.map_or(specifiers.span, |name| name.span);
+            if self.types().is_variably_modified(ty) {
+                ty = self.error_type(span, "variable-length arrays as members are not supported");
+            } else if self.types().size(ty).is_none() && !self.types().is_array(ty) {
+                self.type_error(span, "a member cannot have the incomplete or function type {}", &[ty]);
+                ty = Ty::ERROR;
+            }
+            let width = width.as_ref().and_then(|width| self.bit_width_of(ty, width, declarator.name.is_some()));
+            out.push(spec(declarator.name, ty, width, &properties));
+        }
+    }
+
+    fn bit_width_of(&mut self, ty: Ty, expr: &Expr, is_named: bool) -> Option<u8> {
+        let width = self.integer_constant(expr)?;
+        if !self.types().is_integer(ty) || ty.has(Qualifiers::ATOMIC) {
+            self.type_error(expr.span, "a bit-field cannot have the type {}", &[ty]);
+            return None;
+        }
+        let most = if ty.is(Ty::BOOL) { 1 } else { self.types().bits(ty) };
+        if !(i128::from(is_named)..=most.into()).contains(&width) {
+            self.error(expr.span, format!("the width of this bit-field must be from {} to {most}", u8::from(is_named)));
+            return None;
+        }
+        Some(width as u8)
+    }
+
+    fn enumeration(&mut self, tagged: &Tagged<Enumerator>, stands_alone: bool) -> Ty {
+        let ty = self.tagged_type(tagged, stands_alone);
+        let (Some(enumerators), TypeKind::Enum(id)) = (&tagged.body, self.types().kind(ty)) else { return ty };
+        self.unit.types.enums[id].is_defined = true;
+        let (mut next, mut least, mut most) = (0i128, 0, 0);
+        let mut constants = Vec::with_capacity(enumerators.len());
+        for &Enumerator { name, ref value } in enumerators {
+            let value = value.as_ref().map_or(Some(next), |value| self.integer_constant(value)).unwrap_or(next);
+            let wide = [Ty::INT, Ty::UINT, Ty::LONG, Ty::ULONG, Ty::LLONG]
+                .into_iter()
+                .find(|&ty| self.types().holds(ty, value));
+            let constant = self.integer(value, wide.unwrap_or(Ty::ULLONG), name.span);
+            self.bind_new(name, Binding::Enumerator(constant));
+            constants.push(constant);
+            self.unit.types.enums[id].constants.push((name.symbol, value));
+            (next, least, most) = (value.saturating_add(1), least.min(value), most.max(value));
+        }
+        let mut properties = Properties::default();
+        self.read_attributes(&tagged.attributes, &mut properties);
+        let is_short = self.session.options.short_enums || properties.marks.contains(Marks::PACKED);
+        let sizes = [1, 2, 4, 8].into_iter().filter(|&bytes| is_short || bytes >= 4);
+        let mut candidates = sizes.filter_map(|bytes| self.types().integer_of_size(bytes, least < 0));
+        let fitting = candidates.find(|&ty| self.types().holds(ty, least) && self.types().holds(ty, most));
+        let integer = fitting.unwrap_or_else(|| {
+            self.session.error(tagged.keyword.span, "no integer type holds all the values of this enumeration");
+            Ty::LLONG
+        });
+        let integer = self.apply_mode(integer, properties.mode);
+        self.unit.types.complete_enum(ty, id, integer);
+        for constant in constants {
+            if !self.ty(constant).is(Ty::INT) {
+                self.unit.exprs[constant].ty = integer;
+            }
+        }
+        ty
+    }
+
+    pub(super) fn is_unsized_array(&self, ty: Ty) -> bool {
+        matches!(self.types().kind(ty), TypeKind::Array(_, Length::Unknown))
+    }
+}

@@ -1,0 +1,290 @@
+//! The preprocessed tokens, made ready for the grammar: keywords are told from identifiers, and attributes and
+//! pragmas, which may stand almost anywhere, are set aside with their positions.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use minicc_ir::Visibility;
+use minicc_ir::diagnostic::Warning;
+
+use crate::attribute::{self, AttributeKind};
+use crate::lexer::tokenize;
+use crate::preprocess::Preprocessor;
+use crate::session::{NESTING_LIMIT, Session, TOKEN_LIMIT};
+use crate::symbol::{Symbol, sym};
+use crate::syntax::Name;
+use crate::token::{Kind, Token};
+use crate::{Edition, Standard};
+
+pub struct RawAttribute {
+    /// The index of the token that it stands before.
+    pub position: u32,
+    pub kind: AttributeKind,
+    pub name: Name,
+    /// Where its arguments lie, counted from `Stream::end`.
+    pub arguments: Range<u32>,
+}
+
+/// The values that a setting takes, each with the index of the token from which it holds.
+#[derive(Default)]
+pub struct Setting<T> {
+    changes: Vec<(u32, T)>,
+    pushed: Vec<T>,
+}
+
+impl<T: Copy + Default> Setting<T> {
+    pub fn at(&self, position: u32) -> T {
+        self.changes[..self.changes.partition_point(|change| change.0 <= position)]
+            .last()
+            .map_or(T::default(), |it| it.1)
+    }
+
+    fn push(&mut self) {
+        self.pushed.push(self.at(u32::MAX));
+    }
+
+    fn pop(&mut self, position: u32) {
+        self.changes.push((position, self.pushed.pop().unwrap_or_default()));
+    }
+}
+
+#[derive(Default)]
+pub struct Pragmas {
+    pub pack: Setting<Option<u64>>,
+    pub visibility: Setting<Option<Visibility>>,
+    pub contract: Setting<Option<bool>>,
+    /// Where contraction is turned off inside a function, which then has none at all.
+    pub local_contract_bans: Vec<u32>,
+    /// Each weak name, with what it is an alias of.
+    pub weak: Vec<(Name, Option<Name>)>,
+    pub renames: Vec<(Name, Name)>,
+}
+
+#[derive(Default)]
+pub struct Stream {
+    /// The translation unit, then the arguments of attributes.
+    pub tokens: Vec<Token>,
+    pub end: u32,
+    pub attributes: Vec<RawAttribute>,
+    pub pragmas: Pragmas,
+}
+
+#[rustfmt::skip]
+fn keyword(symbol: Symbol, standard: Standard) -> (Kind, Symbol) {
+    use sym::*;
+    let (is_c99, is_c23) = (standard.edition >= Edition::C99, standard.edition == Edition::C23);
+    let symbol = match symbol {
+        ALIGNAS_2 if is_c23 => ALIGNAS,
+        ALIGNOF_2 if is_c23 => ALIGNOF,
+        ASM_2 if standard.gnu => ASM,
+        BOOL_2 if is_c23 => BOOL,
+        INLINE_2 if standard.gnu || is_c99 => INLINE,
+        RESTRICT_2 if is_c99 => RESTRICT,
+        STATIC_ASSERT_2 if is_c23 => STATIC_ASSERT,
+        THREAD_LOCAL_2 if is_c23 => THREAD_LOCAL,
+        TYPEOF_2 if standard.gnu || is_c23 => TYPEOF,
+        TYPEOF_UNQUAL_2 if is_c23 => TYPEOF_UNQUAL,
+        ALIGNOF_3 | ALIGNOF_4 => ALIGNOF, ASM_3 => ASM, ATTRIBUTE_2 => ATTRIBUTE, COMPLEX_2 | COMPLEX_3 => COMPLEX,
+        CONST_2 | CONST_3 => CONST, IMAG_2 => IMAG, INLINE_3 => INLINE, REAL_2 => REAL, RESTRICT_3 => RESTRICT,
+        SIGNED_2 | SIGNED_3 => SIGNED, THREAD_LOCAL_3 => THREAD_LOCAL, TYPEOF_3 => TYPEOF,
+        VOLATILE_2 | VOLATILE_3 => VOLATILE,
+        other => other,
+    };
+    let kind = match symbol {
+        ATOMIC | CONST | RESTRICT | VOLATILE => Kind::Qualifier,
+        AUTO | EXTERN | INLINE | NORETURN | REGISTER | STATIC | THREAD_LOCAL | TYPEDEF => Kind::Storage,
+        AUTO_TYPE | BOOL | CHAR | COMPLEX | DOUBLE | FLOAT | INT | INT128 | LONG | SHORT | SIGNED | UNSIGNED
+        | VOID => Kind::TypeWord,
+        STRUCT | UNION => Kind::Record, TYPEOF | TYPEOF_UNQUAL => Kind::Typeof, REAL | IMAG => Kind::PartOfComplex,
+        ALIGNAS => Kind::Alignas, ALIGNOF => Kind::Alignof, ASM => Kind::Asm, ATTRIBUTE => Kind::Attribute,
+        BREAK => Kind::Break, CASE => Kind::Case, CONTINUE => Kind::Continue, DEFAULT => Kind::Default, DO => Kind::Do,
+        ELSE => Kind::Else, ENUM => Kind::Enum, EXTENSION => Kind::Extension, FOR => Kind::For,
+        GENERIC => Kind::Generic, GOTO => Kind::Goto, IF => Kind::If, LABEL => Kind::Label, OFFSETOF => Kind::Offsetof,
+        RETURN => Kind::Return, SIZEOF => Kind::Sizeof, STATIC_ASSERT => Kind::StaticAssert, SWITCH => Kind::Switch,
+        TYPES_COMPATIBLE => Kind::TypesCompatible, VA_ARG => Kind::VaArg, WHILE => Kind::While,
+        _ => Kind::Identifier,
+    };
+    (kind, symbol)
+}
+
+struct Reader<'p, 's, 'a> {
+    preprocessor: &'p mut Preprocessor<'s, 'a>,
+    stream: Stream,
+    arguments: Vec<Token>,
+    /// How many brackets are open.
+    depth: usize,
+}
+
+impl Stream {
+    pub fn read(preprocessor: &mut Preprocessor) -> Self {
+        let stream = Stream { tokens: Vec::with_capacity(1 << 13), ..Stream::default() };
+        let mut reader = Reader { preprocessor, stream, arguments: Vec::new(), depth: 0 };
+        reader.read();
+        let Reader { mut stream, arguments, .. } = reader;
+        stream.end = stream.tokens.len() as u32;
+        stream.tokens.extend(arguments);
+        stream
+    }
+}
+
+impl Reader<'_, '_, '_> {
+    #[inline]
+    fn next(&mut self) -> Token {
+        let mut token = self.preprocessor.next();
+        match token.kind {
+            Kind::Identifier if token.symbol.index() < Symbol::KNOWN_COUNT => {
+                (token.kind, token.symbol) = keyword(token.symbol, self.preprocessor.session.options.standard);
+            }
+            Kind::LeftParen | Kind::LeftBracket | Kind::LeftBrace => {
+                self.depth += 1;
+                if self.depth > NESTING_LIMIT {
+                    let message = format!("brackets are nested deeper than the limit of {NESTING_LIMIT}");
+                    self.preprocessor.stop(token.span, message);
+                }
+            }
+            Kind::RightParen | Kind::RightBracket | Kind::RightBrace => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        token
+    }
+
+    fn read(&mut self) {
+        loop {
+            let token = self.next();
+            match (token.kind, self.stream.tokens.last_mut()) {
+                (Kind::End, _) => return,
+                (Kind::Extension, _) => {}
+                (Kind::Pragma, _) => self.pragma(token),
+                (Kind::Attribute, _) => {
+                    if self.expect([Kind::LeftParen; 2], token) && self.attributes(Kind::RightParen, token) {
+                        self.expect([Kind::RightParen], token);
+                    }
+                }
+                (Kind::LeftBracket, Some(Token { kind: Kind::LeftBracket, .. })) => {
+                    self.stream.tokens.pop();
+                    if self.attributes(Kind::RightBracket, token) {
+                        self.expect([Kind::RightBracket], token);
+                    }
+                }
+                (kind, last) => {
+                    if let Some(last) = last.filter(|last| kind == Kind::LeftParen && last.symbol == sym::ATOMIC) {
+                        last.kind = Kind::AtomicType;
+                    }
+                    self.stream.tokens.push(token);
+                    if self.stream.tokens.len() == TOKEN_LIMIT {
+                        let message = format!("the translation unit has more than the limit of {TOKEN_LIMIT} tokens");
+                        self.preprocessor.stop(token.span, message);
+                    }
+                }
+            }
+        }
+    }
+
+    fn expect<const N: usize>(&mut self, kinds: [Kind; N], start: Token) -> bool {
+        kinds.into_iter().all(|kind| self.next().kind == kind) || self.malformed(start)
+    }
+
+    fn malformed(&mut self, start: Token) -> bool {
+        self.preprocessor
+            .stop(start.span, "expected an attribute list, as __attribute__((a, b(...))) or [[a, b(...)]]");
+        false
+    }
+
+    /// Reads attributes up to and with `close`.
+    fn attributes(&mut self, close: Kind, start: Token) -> bool {
+        loop {
+            let mut name = self.preprocessor.next();
+            let mut after = name;
+            if name.kind == Kind::Identifier {
+                let mut is_foreign = false;
+                after = self.next();
+                if after.kind == Kind::Colon && self.next().kind == Kind::Colon {
+                    is_foreign = attribute::bare(self.preprocessor.session.symbols.bytes(name.symbol)) != b"gnu";
+                    name = self.preprocessor.next();
+                    after = self.next();
+                }
+                let first = self.arguments.len();
+                if after.kind == Kind::LeftParen {
+                    self.read_arguments();
+                    after = self.next();
+                }
+                self.add_attribute(Name { symbol: name.symbol, span: name.span }, first, is_foreign);
+            } else if name.kind == close {
+                self.depth = self.depth.saturating_sub(1);
+            }
+            if after.kind != Kind::Comma {
+                return after.kind == close || self.malformed(start);
+            }
+        }
+    }
+
+    fn read_arguments(&mut self) {
+        let depth = self.depth;
+        loop {
+            let token = self.next();
+            if self.depth < depth || token.kind == Kind::End {
+                return;
+            }
+            self.arguments.extend((token.kind != Kind::Extension).then_some(token));
+        }
+    }
+
+    fn add_attribute(&mut self, name: Name, first_argument: usize, is_foreign: bool) {
+        let session = &mut *self.preprocessor.session;
+        match attribute::kind(session.symbols.bytes(name.symbol)).filter(|_| !is_foreign) {
+            None => session.warn(
+                Warning::Attributes,
+                name.span,
+                format!("the attribute '{}' is ignored", session.name(name.symbol)),
+            ),
+            Some(AttributeKind::Hint) => {}
+            Some(AttributeKind::Refused(feature)) => session.error(name.span, format!("{feature} are not supported")),
+            Some(kind) => {
+                let (position, arguments) =
+                    (self.stream.tokens.len() as u32, first_argument as u32..self.arguments.len() as u32);
+                return self.stream.attributes.push(RawAttribute { position, kind, name, arguments });
+            }
+        }
+        self.arguments.truncate(first_argument);
+    }
+
+    fn pragma(&mut self, pragma: Token) {
+        let session = &mut *self.preprocessor.session;
+        let text = session.symbols.bytes(pragma.symbol).to_vec();
+        let mut tokens = tokenize(&text, pragma.span, &mut session.symbols);
+        tokens.retain(|token| matches!(token.kind, Kind::Identifier | Kind::Number));
+        let words: Vec<_> = tokens.iter().map(|token| session.name(token.symbol)).collect();
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let name = |index: usize| tokens.get(index).map(|token| Name { symbol: token.symbol, span: pragma.span });
+        let (pragmas, position) = (&mut self.stream.pragmas, self.stream.tokens.len() as u32);
+        match words[..] {
+            ["pack", ..] => pack(&mut pragmas.pack, &words[1..], position, pragma, session),
+            ["GCC", "visibility", "pop"] => pragmas.visibility.pop(position),
+            ["GCC", "visibility", "push", word] => {
+                pragmas.visibility.push();
+                pragmas.visibility.changes.push((position, attribute::visibility(word.as_bytes())));
+            }
+            ["STDC", "FP_CONTRACT", "OFF"] if self.depth > 0 => pragmas.local_contract_bans.push(position),
+            ["STDC", "FP_CONTRACT", state] if self.depth == 0 => {
+                pragmas.contract.changes.push((position, (state != "DEFAULT").then_some(state == "ON")));
+            }
+            ["weak", ..] => pragmas.weak.extend(name(1).map(|weak| (weak, name(2)))),
+            ["redefine_extname", ..] => pragmas.renames.extend(name(1).zip(name(2))),
+            _ => {}
+        }
+    }
+}
+
+fn pack(setting: &mut Setting<Option<u64>>, words: &[&str], position: u32, pragma: Token, session: &mut Session) {
+    match words.first() {
+        Some(&"push") => setting.push(),
+        Some(&"pop") => setting.pop(position),
+        _ => {}
+    }
+    match words.last() {
+        None | Some(&"0") => setting.changes.push((position, None)),
+        Some(&"push" | &"pop" | &"show") => {}
+        Some(size @ (&"1" | &"2" | &"4" | &"8" | &"16")) => setting.changes.push((position, size.parse().ok())),
+        Some(_) => session.error(pragma.span, "the alignment in '#pragma pack' must be written as 1, 2, 4, 8 or 16"),
+    }
+}

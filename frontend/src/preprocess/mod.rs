@@ -1,0 +1,204 @@
+//! Translation phase 4: directives and macros.
+//!
+//! Tokens come from a stack of pending ones, and from the innermost file when that is empty. Expanding a macro pushes
+//! its replacement, and the macro stays disabled until a token from below that is asked for. A name read while its
+//! macro is disabled is painted, and never expanded again.
+
+mod builtin_macros;
+mod condition;
+mod define;
+mod directive;
+mod expand;
+mod files;
+mod predefined;
+mod print;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use minicc_ir::Span;
+use minicc_ir::source::FileId;
+
+use self::define::Macro;
+use self::directive::Conditional;
+pub use self::files::include_folders;
+use self::files::{Files, Found};
+pub use self::print::print;
+use crate::lexer::Lexer;
+use crate::session::Session;
+use crate::symbol::Symbol;
+use crate::token::{Flags, Kind, Token};
+use crate::{Dependency, Input, InputKind};
+
+/// A file that is being read.
+struct OpenFile {
+    id: FileId,
+    found: Found,
+    /// The number of conditionals that were open outside it.
+    outer_conditionals: usize,
+    /// Where its first token is, which only an include guard's `#` can be.
+    first_token: Option<u32>,
+}
+
+#[derive(Clone, Default)]
+struct MacroSlot {
+    definition: Option<Rc<Macro>>,
+    is_disabled: bool,
+}
+
+/// A macro whose replacement is pending.
+struct Active {
+    name: Symbol,
+    /// How many pending tokens lie below the replacement.
+    floor: usize,
+}
+
+pub struct Preprocessor<'s, 'a> {
+    pub session: &'s mut Session<'a>,
+    lexer: Lexer,
+    /// The files that are being read, each but the last with the lexer that will go on in it.
+    open_files: Vec<OpenFile>,
+    suspended: Vec<Lexer>,
+    files: Files,
+    conditionals: Vec<Conditional>,
+    macros: SecondaryMap<Symbol, MacroSlot>,
+    saved_macros: Vec<(Symbol, Option<Rc<Macro>>)>,
+    /// The last is read first.
+    pending: Vec<Token>,
+    active: Vec<Active>,
+    /// The layout of a macro that came to nothing, which the next token inherits.
+    inherited_layout: Flags,
+    /// How many macro arguments or directive lines are being expanded, one inside another.
+    depth: usize,
+    /// The tokens handled since the last invocation in a file began.
+    work: usize,
+    spare_buffers: Vec<Vec<Token>>,
+    counter: u32,
+    /// Set by an error that nothing can follow.
+    is_stopped: bool,
+}
+
+impl<'s, 'a> Preprocessor<'s, 'a> {
+    pub fn new(session: &'s mut Session<'a>, input: Input) -> Self {
+        let options = session.options;
+        let mut this = Self {
+            session,
+            lexer: Lexer::new(Default::default(), 0, false),
+            open_files: Vec::new(),
+            suspended: Vec::new(),
+            files: Files::new(options),
+            conditionals: Vec::new(),
+            macros: SecondaryMap::with_capacity(2048),
+            saved_macros: Vec::new(),
+            pending: Vec::new(),
+            active: Vec::new(),
+            inherited_layout: Flags::empty(),
+            depth: 0,
+            work: 0,
+            spare_buffers: Vec::new(),
+            counter: 0,
+            is_stopped: false,
+        };
+        // The file entered last is read first.
+        this.enter_text(input.path, input.text, false);
+        if options.input_kind != InputKind::Preprocessed {
+            this.define_builtin_macros();
+            this.enter_text("<command line>".into(), predefined::command_line(options), false);
+            this.enter_text("<built-in>".into(), predefined::definitions(options).into_bytes(), true);
+        }
+        this
+    }
+
+    /// The included files, and whether the whole input was read.
+    pub fn finish(self) -> (Vec<Dependency>, bool) {
+        (self.files.dependencies, !self.is_stopped)
+    }
+
+    /// The next token after preprocessing; `Kind::End` from the end of the input on.
+    #[inline]
+    pub fn next(&mut self) -> Token {
+        loop {
+            let mut token = self.next_unexpanded();
+            if token.kind == Kind::Identifier && self.is_defined(token.symbol) && !token.flags.contains(Flags::PAINTED)
+            {
+                token.flags |= std::mem::take(&mut self.inherited_layout);
+                if self.expand(token) {
+                    continue;
+                }
+            }
+            token.flags |= std::mem::take(&mut self.inherited_layout);
+            return token;
+        }
+    }
+
+    #[inline]
+    fn is_defined(&self, name: Symbol) -> bool {
+        self.macros[name].definition.is_some()
+    }
+
+    #[inline]
+    fn next_unexpanded(&mut self) -> Token {
+        while let Some(finished) = self.active.pop_if(|active| active.floor >= self.pending.len()) {
+            self.macros[finished.name].is_disabled = false;
+        }
+        let Some(mut token) = self.pending.pop() else { return self.next_from_file() };
+        if token.kind == Kind::Identifier && self.macros.get(token.symbol).is_some_and(|slot| slot.is_disabled) {
+            token.flags |= Flags::PAINTED;
+        }
+        token
+    }
+
+    fn next_from_file(&mut self) -> Token {
+        loop {
+            let token = self.lexer.next::<false>(&mut self.session.symbols);
+            match token.kind {
+                Kind::Hash if token.flags.contains(Flags::LINE_START) => {
+                    if let Some(token) = self.directive(token) {
+                        return token;
+                    }
+                }
+                Kind::OpenComment => self.stop(token.span, "unterminated comment"),
+                Kind::End if self.leave_file() => {}
+                _ => return token,
+            }
+        }
+    }
+
+    /// Reports an error after which the rest of the input is not read.
+    #[cold]
+    pub fn stop(&mut self, span: Span, message: impl Into<String>) {
+        if !std::mem::replace(&mut self.is_stopped, true) {
+            self.session.error(span, message);
+        }
+        self.lexer = Lexer::new(Default::default(), 0, false);
+        self.pending.clear();
+    }
+
+    /// Appends `tokens` with their macros expanded, as if nothing followed them.
+    fn expand_alone(&mut self, tokens: &[Token], out: &mut Vec<Token>) {
+        self.read_alone(tokens, |this| {
+            out.extend(std::iter::repeat_with(|| this.next()).take_while(|token| token.kind != Kind::End));
+        });
+    }
+
+    /// Runs `reader`, which must read up to `Kind::End`, on `tokens`.
+    fn read_alone<T>(&mut self, tokens: &[Token], reader: impl FnOnce(&mut Self) -> T) -> T {
+        self.pending.push(Token::end(tokens.last().map_or(Span::NONE, |last| last.span)));
+        self.pending.extend(tokens.iter().rev());
+        let layout = std::mem::take(&mut self.inherited_layout);
+        self.depth += 1;
+        let result = reader(self);
+        self.depth -= 1;
+        self.inherited_layout = layout;
+        result
+    }
+
+    fn take_buffer(&mut self) -> Vec<Token> {
+        self.spare_buffers.pop().unwrap_or_default()
+    }
+
+    fn return_buffer(&mut self, mut buffer: Vec<Token>) {
+        buffer.clear();
+        self.spare_buffers.push(buffer);
+    }
+}

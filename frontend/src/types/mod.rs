@@ -1,0 +1,541 @@
+//! C types (C11 6.2.5).
+
+mod compatible;
+mod display;
+mod layout;
+
+use std::rc::Rc;
+
+use cranelift_entity::PrimaryMap;
+use minicc_ir::{Span, Target, Type};
+use rustc_hash::FxHashMap;
+
+pub use self::layout::{FieldSpec, RecordSpec};
+use crate::Options;
+use crate::symbol::Symbol;
+use crate::tree::LocalId;
+
+macro_rules! ids {
+    ($($name:ident)*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, "");
+    )*};
+}
+pub(crate) use ids;
+
+ids!(TypeId RecordId EnumId FieldId PrototypeId);
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    pub struct Qualifiers: u8 {
+        const CONST = 1;
+        const VOLATILE = 2;
+        const RESTRICT = 4;
+        const ATOMIC = 8;
+    }
+}
+
+/// A type with its qualifiers and what a typedef adds. Equal values are the same type, but only
+/// `Types::are_compatible` can tell that two types differ.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Ty {
+    pub id: TypeId,
+    pub qualifiers: Qualifiers,
+    /// One more than the logarithm of a typedef's `aligned` attribute, or zero; and `MAY_ALIAS`.
+    attributes: u8,
+    /// One more than the index of the typedef that it was written with, or zero.
+    typedef: u16,
+}
+
+const MAY_ALIAS: u8 = 0x80;
+
+const fn basic(id: u32) -> Ty {
+    Ty { id: TypeId(id), qualifiers: Qualifiers::empty(), attributes: 0, typedef: 0 }
+}
+
+/// The integer types are in order of rank, each signed one just before its unsigned partner.
+impl Ty {
+    /// The type of whatever has been reported as wrong. Nothing more is reported about it.
+    pub const ERROR: Ty = basic(0);
+    pub const VOID: Ty = basic(1);
+    pub const BOOL: Ty = basic(2);
+    pub const CHAR: Ty = basic(3);
+    pub const SCHAR: Ty = basic(4);
+    pub const UCHAR: Ty = basic(5);
+    pub const SHORT: Ty = basic(6);
+    pub const USHORT: Ty = basic(7);
+    pub const INT: Ty = basic(8);
+    pub const UINT: Ty = basic(9);
+    pub const LONG: Ty = basic(10);
+    pub const ULONG: Ty = basic(11);
+    pub const LLONG: Ty = basic(12);
+    pub const ULLONG: Ty = basic(13);
+    pub const INT128: Ty = basic(14);
+    pub const UINT128: Ty = basic(15);
+    pub const FLOAT: Ty = basic(16);
+    pub const DOUBLE: Ty = basic(17);
+    pub const LDOUBLE: Ty = basic(18);
+    pub const VOID_POINTER: Ty = basic(19);
+
+    pub fn new(id: TypeId) -> Self {
+        basic(id.0)
+    }
+
+    pub fn is(self, other: Ty) -> bool {
+        self.id == other.id
+    }
+
+    pub fn is_error(self) -> bool {
+        self.is(Self::ERROR)
+    }
+
+    pub fn is_void(self) -> bool {
+        self.is(Self::VOID)
+    }
+
+    pub fn has(self, qualifiers: Qualifiers) -> bool {
+        self.qualifiers.intersects(qualifiers)
+    }
+
+    pub fn unqualified(self) -> Self {
+        Self { qualifiers: Qualifiers::empty(), ..self }
+    }
+
+    /// With more qualifiers. `Types::qualified` also handles arrays.
+    pub fn with(self, qualifiers: Qualifiers) -> Self {
+        Self { qualifiers: self.qualifiers | qualifiers, ..self }
+    }
+
+    pub fn aligned(self, align: u64) -> Self {
+        Self { attributes: self.attributes & MAY_ALIAS | (align.trailing_zeros() as u8 + 1), ..self }
+    }
+
+    pub fn with_may_alias(self) -> Self {
+        Self { attributes: self.attributes | MAY_ALIAS, ..self }
+    }
+
+    /// The unsigned partner of a basic integer type from `signed char` up.
+    pub fn to_unsigned(self) -> Self {
+        basic(self.id.0 | 1)
+    }
+
+    pub fn to_signed(self) -> Self {
+        basic(self.id.0 & !1)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Length {
+    Fixed(u64),
+    Unknown,
+    /// The local holds the length.
+    Variable(LocalId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum TypeKind {
+    Error,
+    Void,
+    Integer,
+    Float,
+    /// Can be declared, but has no values.
+    Complex(Ty),
+    Pointer(Ty),
+    Array(Ty, Length),
+    Function(PrototypeId),
+    Record(RecordId),
+    Enum(EnumId),
+}
+
+#[derive(Clone, Copy)]
+struct TypeData {
+    kind: TypeKind,
+    /// Unknown for incomplete types, functions and variable-length arrays.
+    size: Option<u64>,
+    align: u32,
+    /// `Void` unless it is a scalar.
+    scalar: Type,
+    is_signed: bool,
+    is_variably_modified: bool,
+}
+
+pub struct Prototype {
+    pub result: Ty,
+    pub parameters: Rc<[Ty]>,
+    pub is_variadic: bool,
+    /// False for `()` and old-style definitions.
+    pub has_prototype: bool,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub tag: Option<Symbol>,
+    pub span: Span,
+    pub is_union: bool,
+    /// From its opening brace on.
+    pub is_defined: bool,
+    fields: std::ops::Range<u32>,
+    /// The field that is, or is an anonymous record with, each member of a large record.
+    index: FxHashMap<Symbol, FieldId>,
+    /// The largest alignment of a member, which is what the calling conventions go by.
+    pub natural_align: u64,
+    pub has_const_member: bool,
+    pub is_transparent: bool,
+    pub may_alias: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: Option<Symbol>,
+    pub ty: Ty,
+    pub span: Span,
+    /// For a bit-field, that of the bytes through which it is accessed.
+    pub offset: u64,
+    pub align: u64,
+    pub bits: Option<BitField>,
+    pub is_in_union: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct BitField {
+    /// How many bytes are accessed.
+    pub bytes: u8,
+    pub shift: u8,
+    pub width: u8,
+}
+
+pub struct Enum {
+    pub tag: Option<Symbol>,
+    pub span: Span,
+    pub is_defined: bool,
+    pub integer: Ty,
+    pub constants: Vec<(Symbol, i128)>,
+}
+
+pub struct Typedef {
+    pub name: Symbol,
+    pub ty: Ty,
+}
+
+pub struct Types {
+    pub target: Target,
+    data: PrimaryMap<TypeId, TypeData>,
+    interned: FxHashMap<TypeKind, TypeId>,
+    pub prototypes: PrimaryMap<PrototypeId, Prototype>,
+    pub records: PrimaryMap<RecordId, Record>,
+    pub enums: PrimaryMap<EnumId, Enum>,
+    pub fields: PrimaryMap<FieldId, Field>,
+    typedefs: Vec<Typedef>,
+}
+
+impl Types {
+    pub fn new(options: &Options) -> Self {
+        let target = options.target;
+        let (prototypes, records, enums, fields, typedefs, interned) = Default::default();
+        let mut types = Self {
+            target,
+            data: PrimaryMap::with_capacity(512),
+            interned,
+            prototypes,
+            records,
+            enums,
+            fields,
+            typedefs,
+        };
+        types.add_scalar(TypeKind::Error, Type::I32, true);
+        types.add(TypeKind::Void, None, 1);
+        types.add_scalar(TypeKind::Integer, Type::I8, false);
+        types.add_scalar(TypeKind::Integer, Type::I8, options.signed_char);
+        for scalar in [Type::I8, Type::I16, Type::I32, target.word(), Type::I64, Type::I128] {
+            types.add_scalar(TypeKind::Integer, scalar, true);
+            types.add_scalar(TypeKind::Integer, scalar, false);
+        }
+        for scalar in [Type::F32, Type::F64, if target.is_aarch64() { Type::F128 } else { Type::F64 }] {
+            types.add_scalar(TypeKind::Float, scalar, true);
+        }
+        types.pointer_to(Ty::VOID);
+        types
+    }
+
+    fn add(&mut self, kind: TypeKind, size: Option<u64>, align: u64) -> Ty {
+        let is_variably_modified = match kind {
+            TypeKind::Array(_, Length::Variable(_)) => true,
+            TypeKind::Array(inner, _) | TypeKind::Pointer(inner) => self.is_variably_modified(inner),
+            _ => false,
+        };
+        let align = align as u32;
+        Ty::new(self.data.push(TypeData {
+            kind,
+            size,
+            align,
+            scalar: Type::Void,
+            is_signed: false,
+            is_variably_modified,
+        }))
+    }
+
+    fn add_scalar(&mut self, kind: TypeKind, scalar: Type, is_signed: bool) -> Ty {
+        let size = self.target.size_of(scalar);
+        let ty = self.add(kind, Some(size), size);
+        self.data[ty.id] = TypeData { scalar, is_signed, ..self.data[ty.id] };
+        ty
+    }
+
+    fn intern(&mut self, kind: TypeKind, add: impl FnOnce(&mut Self) -> Ty) -> Ty {
+        self.interned.get(&kind).copied().map(Ty::new).unwrap_or_else(|| {
+            let ty = add(self);
+            self.interned.insert(kind, ty.id);
+            ty
+        })
+    }
+
+    pub fn pointer_to(&mut self, pointee: Ty) -> Ty {
+        let kind = TypeKind::Pointer(pointee);
+        if pointee.is_error() { Ty::ERROR } else { self.intern(kind, |types| types.add_scalar(kind, Type::Ptr, false)) }
+    }
+
+    pub fn array_of(&mut self, element: Ty, length: Length) -> Ty {
+        let size = match length {
+            Length::Fixed(length) => self.size(element).map(|size| size.saturating_mul(length)),
+            _ => None,
+        };
+        let kind = TypeKind::Array(element, length);
+        self.intern(kind, |types| types.add(kind, size, types.align(element)))
+    }
+
+    pub fn complex_of(&mut self, part: Ty) -> Ty {
+        let kind = TypeKind::Complex(part);
+        self.intern(kind, |types| types.add(kind, types.size(part).map(|size| 2 * size), types.align(part)))
+    }
+
+    pub fn function(&mut self, prototype: Prototype) -> Ty {
+        let id = self.prototypes.push(prototype);
+        self.add(TypeKind::Function(id), None, 4)
+    }
+
+    pub fn new_record(&mut self, tag: Option<Symbol>, is_union: bool, span: Span) -> Ty {
+        let id = self.records.push(Record { tag, is_union, span, ..Record::default() });
+        self.add(TypeKind::Record(id), None, 1)
+    }
+
+    pub fn new_enum(&mut self, tag: Option<Symbol>, span: Span) -> Ty {
+        let id = self.enums.push(Enum { tag, span, is_defined: false, integer: Ty::UINT, constants: Vec::new() });
+        let ty = self.add_scalar(TypeKind::Enum(id), Type::I32, false);
+        self.data[ty.id].size = None;
+        ty
+    }
+
+    pub fn complete_enum(&mut self, ty: Ty, id: EnumId, integer: Ty) {
+        self.enums[id].integer = integer;
+        self.data[ty.id] = TypeData { kind: TypeKind::Enum(id), ..self.data[integer.id] };
+    }
+
+    /// `ty`, as the typedef `name` writes it.
+    pub fn named(&mut self, name: Symbol, ty: Ty) -> Ty {
+        let Ok(typedef) = u16::try_from(self.typedefs.len() + 1) else { return ty };
+        self.typedefs.push(Typedef { name, ty });
+        Ty { typedef, ..ty }
+    }
+
+    /// The typedef that `ty` was written with, unless it has lost some of that one's qualifiers since.
+    pub fn typedef(&self, ty: Ty) -> Option<&Typedef> {
+        let typedef = self.typedefs.get(usize::from(ty.typedef).checked_sub(1)?)?;
+        ty.qualifiers.contains(typedef.ty.qualifiers).then_some(typedef)
+    }
+
+    /// With more qualifiers, which for an array go to its elements (C11 6.7.3p9).
+    pub fn qualified(&mut self, ty: Ty, qualifiers: Qualifiers) -> Ty {
+        match self.kind(ty) {
+            TypeKind::Array(element, length) if !qualifiers.is_empty() => {
+                let element = self.qualified(element, qualifiers);
+                Ty { attributes: ty.attributes, ..self.array_of(element, length) }
+            }
+            _ => ty.with(qualifiers),
+        }
+    }
+
+    #[inline]
+    pub fn kind(&self, ty: Ty) -> TypeKind {
+        self.data[ty.id].kind
+    }
+
+    #[inline]
+    pub fn size(&self, ty: Ty) -> Option<u64> {
+        self.data[ty.id].size
+    }
+
+    pub fn align(&self, ty: Ty) -> u64 {
+        let natural = match ty.attributes & !MAY_ALIAS {
+            0 => self.data[ty.id].align.into(),
+            log => 1 << (log - 1),
+        };
+        match self.size(ty) {
+            Some(size @ (2 | 4 | 8 | 16)) if ty.has(Qualifiers::ATOMIC) => natural.max(size.min(self.largest_align())),
+            _ => natural,
+        }
+    }
+
+    pub fn largest_align(&self) -> u64 {
+        2 * self.target.pointer_bytes()
+    }
+
+    /// The size of the largest object.
+    pub fn largest_size(&self) -> u64 {
+        if self.target.is_aarch64() { (1 << 60) - 1 } else { i32::MAX as u64 }
+    }
+
+    /// The type of its SSA values, or `Void` if it is no scalar.
+    #[inline]
+    pub fn scalar(&self, ty: Ty) -> Type {
+        self.data[ty.id].scalar
+    }
+
+    pub fn is_scalar(&self, ty: Ty) -> bool {
+        self.scalar(ty) != Type::Void
+    }
+
+    pub fn is_integer(&self, ty: Ty) -> bool {
+        self.scalar(ty).is_int()
+    }
+
+    pub fn is_float(&self, ty: Ty) -> bool {
+        self.scalar(ty).is_float()
+    }
+
+    pub fn is_pointer(&self, ty: Ty) -> bool {
+        self.scalar(ty) == Type::Ptr
+    }
+
+    pub fn is_arithmetic(&self, ty: Ty) -> bool {
+        self.is_integer(ty) || self.is_float(ty)
+    }
+
+    pub fn is_signed(&self, ty: Ty) -> bool {
+        self.data[ty.id].is_signed
+    }
+
+    pub fn is_array(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TypeKind::Array(..))
+    }
+
+    pub fn is_function(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TypeKind::Function(_))
+    }
+
+    pub fn is_variably_modified(&self, ty: Ty) -> bool {
+        self.data[ty.id].is_variably_modified
+    }
+
+    /// Whether its size is known only at run time.
+    pub fn is_variable_array(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TypeKind::Array(_, length) if length != Length::Unknown) && self.size(ty).is_none()
+    }
+
+    pub fn is_complete(&self, ty: Ty) -> bool {
+        self.size(ty).is_some() || self.is_variable_array(ty)
+    }
+
+    pub fn may_alias(&self, ty: Ty) -> bool {
+        ty.attributes & MAY_ALIAS != 0 || self.record(ty).is_some_and(|record| record.may_alias)
+    }
+
+    /// The width of an integer or pointer.
+    pub fn bits(&self, ty: Ty) -> u32 {
+        8 * self.target.size_of(self.scalar(ty)) as u32
+    }
+
+    pub fn pointee(&self, ty: Ty) -> Option<Ty> {
+        if let TypeKind::Pointer(pointee) = self.kind(ty) { Some(pointee) } else { None }
+    }
+
+    pub fn record(&self, ty: Ty) -> Option<&Record> {
+        if let TypeKind::Record(id) = self.kind(ty) { Some(&self.records[id]) } else { None }
+    }
+
+    pub fn prototype(&self, ty: Ty) -> Option<&Prototype> {
+        if let TypeKind::Function(id) = self.kind(ty) { Some(&self.prototypes[id]) } else { None }
+    }
+
+    /// The fields of a record, or none.
+    pub fn fields_of(&self, ty: Ty) -> impl DoubleEndedIterator<Item = FieldId> + ExactSizeIterator + Clone + use<> {
+        self.record(ty).map_or(0..0, |record| record.fields.clone()).map(FieldId)
+    }
+
+    pub fn nth_field(&self, ty: Ty, index: u64) -> Option<Field> {
+        Some(self.fields[FieldId(self.record(ty)?.fields.clone().nth(index as usize)?)])
+    }
+
+    /// The field of a record that is called `name`, or that is an anonymous record with such a member.
+    pub fn field_towards(&self, ty: Ty, name: Symbol) -> Option<FieldId> {
+        let index = &self.record(ty)?.index;
+        if !index.is_empty() {
+            return index.get(&name).copied();
+        }
+        self.fields_of(ty).find(|&id| match self.fields[id] {
+            Field { name: None, ty, .. } => self.field_towards(ty, name).is_some(),
+            field => field.name == Some(name),
+        })
+    }
+
+    /// The type itself, or that of the elements of an array of any rank.
+    pub fn base_element(&self, mut ty: Ty) -> Ty {
+        while let TypeKind::Array(element, _) = self.kind(ty) {
+            ty = element;
+        }
+        ty
+    }
+
+    /// The basic type that an arithmetic type is or, for an enumeration, is compatible with.
+    pub fn underlying(&self, ty: Ty) -> Ty {
+        if let TypeKind::Enum(id) = self.kind(ty) { self.enums[id].integer } else { Ty::new(ty.id) }
+    }
+
+    /// The integer promotions (C11 6.3.1.1).
+    pub fn promoted(&self, ty: Ty) -> Ty {
+        match self.kind(ty) {
+            TypeKind::Integer if ty.id >= Ty::INT.id => ty.unqualified(),
+            TypeKind::Integer | TypeKind::Enum(_) => Ty::new(self.underlying(ty).id.max(Ty::INT.id)),
+            _ => ty.unqualified(),
+        }
+    }
+
+    /// The default argument promotions (C11 6.5.2.2p6).
+    pub fn promoted_argument(&self, ty: Ty) -> Ty {
+        if ty.is(Ty::FLOAT) { Ty::DOUBLE } else { self.promoted(ty) }
+    }
+
+    /// The usual arithmetic conversions (C11 6.3.1.8).
+    pub fn common(&self, a: Ty, b: Ty) -> Ty {
+        let (a, b) = (self.promoted(a), self.promoted(b));
+        let (low, high) = if a.id > b.id { (b, a) } else { (a, b) };
+        let loses_values = self.is_integer(high) && !self.is_signed(low) && self.size(low) == self.size(high);
+        if loses_values && self.is_signed(high) { high.to_unsigned() } else { high }
+    }
+
+    /// The first integer type of that size.
+    pub fn integer_of_size(&self, bytes: u64, is_signed: bool) -> Option<Ty> {
+        let widest = if self.target.is_aarch64() { Ty::INT128 } else { Ty::LLONG };
+        let signed = [Ty::SCHAR, Ty::SHORT, Ty::INT, Ty::LONG, Ty::LLONG, widest];
+        let ty = signed.into_iter().find(|&ty| self.size(ty) == Some(bytes))?;
+        Some(if is_signed { ty } else { ty.to_unsigned() })
+    }
+
+    pub fn ptrdiff(&self) -> Ty {
+        if self.target.is_aarch64() { Ty::LONG } else { Ty::INT }
+    }
+
+    pub fn size_type(&self) -> Ty {
+        self.ptrdiff().to_unsigned()
+    }
+
+    /// `value` wrapped to an integer or pointer type. The values of `unsigned __int128` from 2^127 on are negative.
+    pub fn wrap(&self, ty: Ty, value: i128) -> i128 {
+        let unused = 128 - self.bits(ty).max(1);
+        if self.is_signed(ty) { value << unused >> unused } else { ((value as u128) << unused >> unused) as i128 }
+    }
+
+    pub fn holds(&self, ty: Ty, value: i128) -> bool {
+        self.wrap(ty, value) == value && (value >= 0 || self.is_signed(ty))
+    }
+}

@@ -1,6 +1,6 @@
 //! The benchmarks as tests: however one is built, its output must be that of clang's build.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::target::{self, Target};
@@ -49,7 +49,7 @@ pub fn add_all(suite: &mut Suite) {
 }
 
 /// The C files of a benchmark, which may come from a crate, and their flags.
-pub fn sources_and_flags(sandbox: &Sandbox, path: &PathBuf) -> Outcome<Vec<String>> {
+pub fn sources_and_flags(sandbox: &Sandbox, path: &Path) -> Outcome<Vec<String>> {
     if !read_text(path)?.contains("// crate:") {
         return Ok(vec![path.display().to_string()]);
     }

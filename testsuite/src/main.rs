@@ -5,7 +5,10 @@ mod bless;
 mod diagnostics;
 mod files;
 mod objects;
+mod projects;
 mod random;
+mod sessions;
+mod sizes;
 mod target;
 mod tools;
 
@@ -16,13 +19,10 @@ use libtest_mimic::{Arguments, Trial};
 use tools::{Outcome, Sandbox};
 
 /// The tests found so far. Each gets a temporary folder of its own.
-#[derive(Default)]
 pub struct Suite {
     trials: Vec<Trial>,
     /// Expectations are rewritten instead of checked.
     pub bless: bool,
-    /// Tests that take minutes are included.
-    pub slow: bool,
 }
 
 impl Suite {
@@ -33,8 +33,8 @@ impl Suite {
 
 fn main() -> ExitCode {
     let mut words: Vec<_> = std::env::args().collect();
-    let mut take = |flag: &str| words.extract_if(.., |word| word == flag).count() > 0;
-    let mut suite = Suite { bless: take("--bless"), slow: take("--slow"), ..Suite::default() };
+    let bless = words.extract_if(.., |word| word == "--bless").count() > 0;
+    let mut suite = Suite { bless, trials: Vec::new() };
     let mut arguments = Arguments::from_iter(words);
     files::add_all(&mut suite);
     if suite.bless {
@@ -42,7 +42,10 @@ fn main() -> ExitCode {
         arguments.test_threads = Some(1);
     } else {
         benchmarks::add_all(&mut suite);
+        projects::add_all(&mut suite);
         random::add_all(&mut suite);
+        sessions::add_all(&mut suite);
+        sizes::add_all(&mut suite);
     }
     let conclusion = libtest_mimic::run(&arguments, suite.trials);
     if conclusion.num_passed == 0 && !arguments.list { ExitCode::FAILURE } else { conclusion.exit_code() }

@@ -1,7 +1,8 @@
 //! Short seeded slices of the random testers.
 
 use crate::Suite;
-use crate::tools::{built, files_in, repository};
+use crate::target::{self, Target};
+use crate::tools::{Outcome, Sandbox, built, files_in, minicc, repository};
 
 const PROOFS: [&str; 9] = [
     "expressions instcombine 0..60000",
@@ -15,7 +16,22 @@ const PROOFS: [&str; 9] = [
     "programs Os 4000..5000",
 ];
 
+const DIFFERENTIAL: [(&str, &str); 3] = [("csmith", "0..30"), ("loops", "0..8"), ("signatures", "0..4")];
+
 pub fn add_all(suite: &mut Suite) {
+    for (generator, seeds) in DIFFERENTIAL {
+        suite.add(format!("differential/{generator}"), move |sandbox| {
+            let tester =
+                sandbox.run(repository("testsuite/differential/difftest")).args([generator, seeds, "--jobs=1"]);
+            tester.arg(format!("--minicc={} -fverify", shlex::try_quote(&minicc().to_string_lossy())?)).succeed()
+        });
+    }
+    for target in target::ALL {
+        suite.add(format!("proof/native:{}", target.name), |sandbox| native(sandbox, target));
+    }
+    suite.add("fuzz/mutate", |sandbox| {
+        sandbox.run(repository("testsuite/fuzz/mutate")).words("0..1500 --jobs=1 --minicc").arg(minicc()).succeed()
+    });
     for words in PROOFS {
         let name = words.split(' ').take(2).collect::<Vec<_>>().join("/");
         suite.add(format!("proof/{name}"), move |sandbox| sandbox.run(built("proof")).words(words).succeed());
@@ -25,4 +41,20 @@ pub fn add_all(suite: &mut Suite) {
         files.retain(|path| path.extension() == Some("ll".as_ref()));
         sandbox.run(built("proof")).words("rules 0..20000").args(files).succeed()
     });
+}
+
+/// Random IR must do on the machine what it does in the interpreter. `$NATIVE_SEEDS` chooses other seeds.
+fn native(sandbox: &Sandbox, target: &Target) -> Outcome {
+    let triple = target.flags.trim_start_matches("--target=").split(' ').take(1);
+    let seeds = std::env::var("NATIVE_SEEDS").unwrap_or("0..1500".into());
+    sandbox.run(built("proof")).arg("native").args(triple).arg(seeds).succeed()?;
+    target.gcc(sandbox).words("-w -c main.c").succeed()?;
+    for flags in ["-O0", "-O2", "-Os", "-O2 --passes=type-promotion"] {
+        target.linking(target.minicc(sandbox).words(flags).words("random.ll main.o")).succeed()?;
+        target
+            .emulator(sandbox)
+            .succeed()
+            .map_err(|failure| format!("{flags}: {}", failure.message().unwrap_or("")))?;
+    }
+    Ok(())
 }

@@ -85,7 +85,11 @@ impl Target {
 
     /// Runs `program`.
     pub fn emulator(&self, sandbox: &Sandbox) -> Run {
+        self.emulating(sandbox, "./program")
+    }
+
+    pub fn emulating(&self, sandbox: &Sandbox, program: &str) -> Run {
         let mut words = self.qemu.split(' ');
-        sandbox.run(words.next().unwrap_or_default()).args(words).arg("./program")
+        sandbox.run(words.next().unwrap_or_default()).args(words).arg(program)
     }
 }

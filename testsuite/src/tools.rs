@@ -142,6 +142,10 @@ impl Run {
         self.args(words.split_whitespace())
     }
 
+    pub fn into_words(self) -> Vec<OsString> {
+        self.words
+    }
+
     pub fn within(self, folder: &Path) -> Self {
         Self { folder: folder.into(), ..self }
     }
@@ -156,7 +160,12 @@ impl Run {
         input.rewind()?;
         let mut command = Command::new("timeout");
         command.arg(TIME_LIMIT_SECONDS).args(&self.words).current_dir(&self.folder).stdin(Stdio::from(input));
-        let output = command.env_remove("MAKEFLAGS").env_remove("CARGO_MAKEFLAGS").env("LC_ALL", "C").output()?;
+        let output = command
+            .env_remove("RUST_BACKTRACE")
+            .env_remove("MAKEFLAGS")
+            .env_remove("CARGO_MAKEFLAGS")
+            .env("LC_ALL", "C")
+            .output()?;
         let signal = std::os::unix::process::ExitStatusExt::signal(&output.status);
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
         Ok(Finished { status: output.status.code().or(signal.map(|it| 128 + it)).unwrap_or(-1), stdout, stderr })

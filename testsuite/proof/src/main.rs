@@ -3,6 +3,7 @@
 mod generate;
 mod inputs;
 mod mutate;
+mod native;
 mod prover;
 mod refine;
 
@@ -13,8 +14,8 @@ use std::process::ExitCode;
 use fastrand::Rng;
 use minicc::options::Language;
 use minicc::{Options, Unit};
-use minicc_ir::Module;
 use minicc_ir::text::print_module;
+use minicc_ir::{Module, Target};
 
 use generate::Shape;
 use prover::{Prover, Recipe};
@@ -28,6 +29,7 @@ Usage: proof file FILE FLAGS...         check what minicc does to FILE with FLAG
        proof expressions PASSES SEEDS   check passes on random functions of one block
        proof programs PASSES SEEDS      ... with branches, loops, memory and calls
        proof rules SEEDS FILE...        check that these and the expressions fire every InstCombine rule
+       proof native TRIPLE SEEDS        write random.ll, and main.c to check its functions on a machine
        proof print expressions|programs SEED
 PASSES is a list with commas, O2 or Os for the pipeline, or `each` for every pass alone. SEEDS is FIRST..END.";
 
@@ -95,6 +97,10 @@ impl Session {
                 self.near_misses(&module, &recipe)
             }
             ["rules", range, ref paths @ ..] => self.rules(seeds(range)?, paths),
+            ["native", triple, range] => {
+                let (ir, program) = native::write(seeds(range)?, Target::from_triple(triple).ok_or("no such target")?);
+                Ok(std::fs::write("random.ll", ir).and(std::fs::write("main.c", program))?)
+            }
             ["print", kind, seed] => {
                 print!("{}", print_module(&generate::module(seed.parse()?, shape(kind)?)));
                 Ok(())

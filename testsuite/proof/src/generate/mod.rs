@@ -52,14 +52,22 @@ struct Generator<'a> {
 }
 
 pub fn module(seed: u64, shape: Shape) -> Module {
+    generate(seed, shape, if seed % 3 == 0 { Target::THUMB_LINUX } else { Target::AARCH64_LINUX }, true)
+}
+
+/// A module that calls nothing outside itself.
+pub fn closed_module(seed: u64, shape: Shape, target: Target) -> Module {
+    generate(seed, shape, target, false)
+}
+
+fn generate(seed: u64, shape: Shape, target: Target, calls_outside: bool) -> Module {
     let rng = &mut Rng::with_seed(seed);
-    let target = if rng.u8(..3) == 0 { Target::THUMB_LINUX } else { Target::AARCH64_LINUX };
     let mut module = Module::new(format!("seed {seed}"), target, RelocationModel::Pie);
     let mut callees = Vec::new();
     if shape == Shape::Program {
         add_arrays(&mut module, rng);
         let outside = Signature::new(&[Type::I32], &[Type::I8]);
-        callees.push(declare(&mut module, "outside", outside));
+        callees.extend(calls_outside.then(|| declare(&mut module, "outside", outside)));
         if rng.u8(..4) == 0 {
             let helper = add_function(&mut module, rng, "helper", shape, &callees);
             module.symbols[helper.0].linkage = Linkage::Internal;

@@ -56,7 +56,7 @@ impl Generator<'_> {
             5..10 => self.repeat(depth - 1),
             10..15 => self.store(),
             15 => self.run_of_bytes(),
-            16 => self.call(),
+            16 if !self.callees.is_empty() => self.call(),
             17 if self.one_in(2) => self.block_move(),
             17 => {
                 let holds = self.compare(0);

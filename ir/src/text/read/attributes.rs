@@ -91,8 +91,8 @@ impl<'t> Reader<'t> {
         let layout = self.types.layout(ty, span)?;
         let scalars = layout.flatten(span)?;
         let number = |word| modifiers.argument(word).and_then(|number| number.parse::<u32>().ok());
-        if scalars.iter().any(|&(_, ty)| ty == Type::V128 || ty.bits() > 64 && !self.target.is_aarch64()) {
-            return error(span, "passing a value of this type is not supported on this target");
+        if scalars.iter().any(|&(_, ty)| ty == Type::V128) {
+            return error(span, "passing a vector is not supported");
         }
         if let Shape::Scalar(ty) = layout.shape {
             let is_pointer = ty == Type::Ptr;

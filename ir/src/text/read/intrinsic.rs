@@ -117,7 +117,7 @@ impl<'t> BodyReader<'_, 't> {
             _ if result == Type::Void => return self.malformed(stem),
             Some(Type::F32) => format!("{stem}f"),
             Some(Type::F64) => stem.into(),
-            Some(Type::F128) if self.reader.target.is_aarch64() => format!("{stem}l"),
+            Some(Type::F128) => format!("{stem}l"),
             _ => return self.malformed(stem),
         };
         let signature = Signature::new(&types, &[result]);

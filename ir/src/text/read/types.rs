@@ -126,14 +126,14 @@ impl<'t> Types<'t> {
     fn lay_out(&mut self, ty: &Ty<'t>, span: Span) -> Result<Layout> {
         match ty {
             Ty::Scalar(name) => match TYPES.parse(name) {
-                Some(ty) => Ok(self.of_scalar(ty)),
+                Some(ty) => self.of_scalar(ty, span),
                 None if name.starts_with('i') => error(
                     span,
                     format!("the odd integer width `{name}` is not supported: the widths are 1, 8, 16, 32, 64 and 128"),
                 ),
                 None => error(span, format!("the type `{name}` is not supported")),
             },
-            Ty::Vector(16, element) if matches!(**element, Ty::Scalar("i8")) => Ok(self.of_scalar(Type::V128)),
+            Ty::Vector(16, element) if matches!(**element, Ty::Scalar("i8")) => self.of_scalar(Type::V128, span),
             Ty::Vector(count, element) => {
                 let element = if let Ty::Scalar(name) = **element { name } else { "…" };
                 error(span, format!("the vector type `<{count} x {element}>` is not supported"))
@@ -190,9 +190,11 @@ impl<'t> Types<'t> {
         Ok(layout)
     }
 
-    fn of_scalar(&self, ty: Type) -> Layout {
+    fn of_scalar(&self, ty: Type, span: Span) -> Result<Layout> {
+        if ty.bits() > 64 && !self.target.is_aarch64() {
+            return error(span, format!("the type `{}` is not supported on Thumb", TYPES.of(ty)));
+        }
         let size = self.target.size_of(ty);
-        let align = size.min(2 * self.target.pointer_bytes());
-        Layout { size, align, scalars: 1, has_array: false, has_char_array: false, shape: Shape::Scalar(ty) }
+        Ok(Layout { size, align: size, scalars: 1, has_array: false, has_char_array: false, shape: Shape::Scalar(ty) })
     }
 }

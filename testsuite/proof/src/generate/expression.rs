@@ -154,7 +154,8 @@ impl Generator<'_> {
     }
 
     fn binary(&mut self, ty: Type, depth: u32) -> Value {
-        let op = self.pick(&BINARY_OPERATORS);
+        // As text, an upper half needs a type of twice the width, which must fit in two registers.
+let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.word { 2 } else { 0 }]);
         let [a, mut b] = self.operands(ty, depth);
         // Most wide amounts would make poison, and with it a run that shows nothing.
         if op.is_shift() && !self.one_in(8) {

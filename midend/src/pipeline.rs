@@ -46,6 +46,7 @@ passes! {
     INSTCOMBINE "instcombine" Function(instcombine::run) "Rewrites instructions into a simpler, canonical form";
     GVN "gvn" Function(gvn::run) "Removes repeated computations and loads";
     FORM_SWITCH "form-switch" Function(form_switch::run) "Makes a switch of a chain of equality tests";
+    JOIN_TESTS "join-tests" Function(if_convert::join_tests) "Joins chained tests of one value";
     IF_CONVERT "if-convert" Function(if_convert::run) "Turns short branches into selects";
     BUILTINS "builtins" Function(builtins::run) "Answers __builtin_constant_p and __builtin_object_size";
     GLOBAL_DCE "global-dce" Module(globals::remove_unused) "Removes unused functions and data";
@@ -102,7 +103,7 @@ static CANONICALISE: &[Step] = &[
     Run(&SIMPLIFY_CFG),
     Run(&INSTCOMBINE),
     Run(&GVN),
-    Then(&[Run(&JUMP_THREADING), Run(&SIMPLIFY_CFG), Run(&FORM_SWITCH), Run(&IF_CONVERT)], TIDY),
+    Then(&[Run(&FORM_SWITCH), Run(&JOIN_TESTS), Run(&JUMP_THREADING), Run(&SIMPLIFY_CFG), Run(&IF_CONVERT)], TIDY),
     Then(&[Run(&SROA)], &[Run(&INSTCOMBINE), Run(&GVN)]),
 ];
 
@@ -136,7 +137,7 @@ static OPTIMISED: &[Stage] = &[
         Run(&DEAD_STORES),
         Run(&DCE),
         Run(&INSTCOMBINE),
-        Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE)]),
+        Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE), Run(&MERGE_MEMORY)]),
         // From here on the form is the target's, and InstCombine would undo it.
         Run(&STRENGTH_REDUCE),
         Run(&REASSOCIATE),

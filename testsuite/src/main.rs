@@ -3,7 +3,9 @@
 mod benchmarks;
 mod bless;
 mod diagnostics;
+mod explain;
 mod files;
+mod manual;
 mod objects;
 mod projects;
 mod random;
@@ -37,11 +39,13 @@ fn main() -> ExitCode {
     let mut suite = Suite { bless, trials: Vec::new() };
     let mut arguments = Arguments::from_iter(words);
     files::add_all(&mut suite);
+    manual::add_all(&mut suite);
     if suite.bless {
         // Tests of one file would otherwise rewrite it at once.
         arguments.test_threads = Some(1);
     } else {
         benchmarks::add_all(&mut suite);
+        explain::add_all(&mut suite);
         projects::add_all(&mut suite);
         random::add_all(&mut suite);
         sessions::add_all(&mut suite);

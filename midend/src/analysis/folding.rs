@@ -32,6 +32,8 @@ pub fn extension_folds(func: &Function, costs: &dyn Costs, inst: Value) -> bool 
         _ => false,
     };
     let folds_into = |user| match func.op(user) {
+        // A shifter reads only the low bits of its amount.
+        Op::Bin(op) if op.is_shift() && func.arg(user, 0) != inst => true,
         Op::Bin(op @ (BinOp::LShr | BinOp::AShr)) => {
             func.as_bin_const(user, op).is_some() && ext.acts_as(op == BinOp::AShr)
         }

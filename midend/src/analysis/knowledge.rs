@@ -27,8 +27,8 @@ pub struct Summary {
     pub elements: Option<(Type, Fact)>,
     /// No pointer to this variable is ever stored, passed or returned.
     pub is_private: bool,
-    /// A static function that is called from one place, and whose address is not taken.
-    pub has_one_caller: bool,
+    /// How many calls there are, for a static function whose address is not taken.
+    pub call_count: Option<usize>,
     /// Set once the function has been simplified, if it can be inlined.
     pub inlining: Option<InlineInfo>,
 }

@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Value, low_bits};
+use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Use, Value, low_bits};
 
 use super::conditions::{Constraint, edge_implications, implications, implied};
 use super::fact::Fact;
@@ -91,6 +91,20 @@ impl Ranges {
         let refined =
             (known && self.cfg.dominators.is_reachable(block)).then(|| self.read(func, value, self.site(block)));
         refined.filter(|fact| !fact.is_none()).unwrap_or_else(|| self.of(func, value))
+    }
+
+    /// The fact that holds where an operand is read: for a phi's, on its edge.
+    pub fn at_use(&self, func: &Function, value: Value, usage: Use) -> Fact {
+        let block = func.use_block(usage);
+        let edge = (func.op(usage.user) == Op::Phi).then(|| (block, func.block(usage.user)));
+        let refined = self.is_reached(block).then(|| self.read(func, value, Site { edge, ..self.site(block) }));
+        refined.filter(|fact| !fact.is_none()).unwrap_or_else(|| self.of(func, value))
+    }
+
+    /// The values that a branch or an assumption shows to be equal to something.
+    pub fn guarded_values(&self) -> impl Iterator<Item = Value> {
+        let pins = |guard: &Guard| !matches!(guard.constraint, Constraint::Compare(pred, _) if pred != IntPred::Eq);
+        (0..self.states.len()).map(Value::new).filter(move |&value| self.all_guards(value).any(pins))
     }
 
     /// The outcome of `a pred b` in a block, from ranges or from an earlier compare of the two.

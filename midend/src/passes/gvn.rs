@@ -12,6 +12,7 @@ use crate::analysis::alias::{Effect, Location};
 use crate::analysis::safety::can_speculate;
 use crate::context::Context;
 use crate::edit::{only_incoming, remove_if_dead};
+use crate::pattern::Pattern;
 
 /// The pure instructions seen so far in a walk down the dominator tree.
 #[derive(Default)]
@@ -57,9 +58,10 @@ fn fork_of(func: &Function, a: Block, b: Block) -> Option<Block> {
     (fork == other && func.succs(fork).len() == 2).then_some(fork)
 }
 
-/// A compare is best next to its user.
+/// A compare is best next to its user, and a step after the last use of the old value.
 fn is_worth_hoisting(func: &Function, inst: Value) -> bool {
-    can_speculate(func, inst) && !matches!(func.ty(inst), Type::I1 | Type::Tuple)
+    let is_step = func.op(inst) == Op::PtrAdd || func.as_add_const(inst).is_some();
+    can_speculate(func, inst) && !is_step && !matches!(func.ty(inst), Type::I1 | Type::Tuple)
 }
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {

@@ -1,6 +1,6 @@
 //! Replaces a branch round a few cheap instructions by selects, and a chain of two tests by one.
 
-use minicc_ir::{Block, Function, IntPred, Op, Type, Value};
+use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::safety::{Read, can_load_before, can_speculate};
@@ -9,14 +9,26 @@ use crate::context::Context;
 use crate::edit::remove_if_dead;
 use crate::pattern::Pattern;
 
-/// The most instructions and selects that may run in place of a branch.
+/// How many more instructions may run, on average, to be rid of a branch that is hard to predict, or of another.
+const WORTH_OF_HARD_BRANCH: f32 = 5.0;
+const WORTH_OF_BRANCH: f32 = 2.5;
+/// Thumb's back end can predicate an arm instead, and a select there takes two instructions.
+const WORTH_ON_THUMB: f32 = 1.5;
 const MOST_COST: u32 = 6;
-const MOST_COST_ON_THUMB: u32 = 4;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (cfg, start) = (cx.cfg(func), func.cfg_version());
     for &head in cfg.dominators.order().iter().rev() {
-        while !func.is_removed(head) && (flatten(func, cx, head) || chain(func, cx, head, tests_same_value)) {}
+        while !func.is_removed(head) && flatten(func, cx, head, cfg.loops.loop_of(head).is_some()) {}
+    }
+    func.cfg_version() != start
+}
+
+/// Joins chained tests of one value, for InstCombine to merge. Jump threading would tangle them.
+pub fn join_tests(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let (cfg, start) = (cx.cfg(func), func.cfg_version());
+    for &head in cfg.dominators.order().iter().rev() {
+        while !func.is_removed(head) && chain(func, cx, head, tests_same_value) {}
     }
     func.cfg_version() != start
 }
@@ -43,7 +55,11 @@ pub fn merge_branches(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let pays = |func: &Function, first, second: Value| {
             let block = func.block(second);
             let is_bare = func.first_inst(block) == Some(second) && func.next_inst(second) == func.last_inst(block);
-            let is_small = func.as_signed_const(func.arg(second, 1)).is_none_or(|bound| bound.unsigned_abs() < 32);
+            let is_small = func
+                .args(second)
+                .last()
+                .and_then(|&bound| func.as_signed_const(bound))
+                .is_none_or(|bound| bound.unsigned_abs() < 32);
             let is_likely = frequencies.block(block) >= 0.5 * frequencies.block(head);
             is_bare && is_likely && is_small && needs_compare(func, first) && needs_compare(func, second)
         };
@@ -101,7 +117,7 @@ fn hoist_body(func: &mut Function, block: Block, head: Block) {
 }
 
 /// `if (c) a; else b;` with either arm perhaps empty.
-fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
+fn flatten(func: &mut Function, cx: &Context<'_>, head: Block, is_in_loop: bool) -> bool {
     let branch = func.terminator(head);
     let (Op::CondBr(odds), &[left, right]) = (func.op(branch), func.succs(head)) else { return false };
     let onward =
@@ -121,17 +137,22 @@ fn flatten(func: &mut Function, cx: &Context<'_>, head: Block) -> bool {
     let [if_true, if_false] = arms.map(|arm| func.edge_args(arm, join));
     let select_cost = |(&a, &b): (&Value, &Value)| match func.ty(a) {
         _ if a == b => 0,
-        ty if ty.bits() > 64 => MOST_COST + 1,
+        ty if ty.bits() > 64 => 2 * MOST_COST,
         ty => cx.target().size_of(ty).div_ceil(cx.target().pointer_bytes()) as u32,
     };
-    let limit = if cx.target().is_aarch64() { MOST_COST } else { MOST_COST_ON_THUMB };
     let stored = stores.map(|stores| stores.map(|store| func.arg(store, 1)));
-    if left_cost
-        + right_cost
-        + stored.map_or(0, |[a, b]| select_cost((&a, &b)))
-        + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>()
-        > limit
-    {
+    let selects =
+        stored.map_or(0, |[a, b]| select_cost((&a, &b))) + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>();
+    let branches = if arms.contains(&head) { 1.0 } else { 1.5 };
+    let is_lopsided = func
+        .as_icmp(func.arg(branch, 0))
+        .is_some_and(|(pred, x, _)| pred.is_equality() && func.as_bin(x, BinOp::And).is_none());
+    let worth = match () {
+        () if !cx.target().is_aarch64() || cx.for_size() => WORTH_ON_THUMB,
+        () if is_in_loop && !is_lopsided => WORTH_OF_HARD_BRANCH,
+        () => WORTH_OF_BRANCH,
+    };
+    if (left_cost + right_cost) as f32 / 2.0 + selects as f32 - branches > worth {
         return false;
     }
     let arms = arms.into_iter().filter(|&arm| arm != head);
@@ -185,7 +206,11 @@ fn choose(
 
 /// Whether InstCombine stands a chance of making the two tests one.
 fn tests_same_value(func: &Function, first: Value, second: Value) -> bool {
-    func.tested_value(first).is_some_and(|x| func.tested_value(second) == Some(x))
+    fn subject(func: &Function, test: Value, depth: u32) -> Option<Value> {
+        let Some(logic) = func.as_logic(test) else { return func.tested_value(func.as_not(test).unwrap_or(test)) };
+        subject(func, logic.first, depth.checked_sub(1)?).filter(|&x| subject(func, logic.second, depth - 1) == Some(x))
+    }
+    subject(func, first, 1).is_some_and(|x| subject(func, second, 1) == Some(x))
 }
 
 /// `if (a) goto shared; if (b) goto shared;`  →  `if (a || b) goto shared;`, where `pays(a, b)`
@@ -199,10 +224,10 @@ fn chain(func: &mut Function, cx: &Context<'_>, head: Block, pays: impl Fn(&Func
         let Some(shared_side) = func.succs(next).iter().position(|&succ| succ == shared) else { continue };
         let other = func.succs(next)[1 - shared_side];
         let has_odds = [head, next].iter().any(|&block| func.op(func.terminator(block)) != Op::CondBr(None));
-        if other == next || next == head || has_odds || func.as_icmp(second).is_none() || !pays(func, first, second) {
+        if other == next || next == head || has_odds || !pays(func, first, second) {
             continue;
         }
-        if speculation_cost(func, cx, head, next, None, None).is_none_or(|cost| cost > 2)
+        if speculation_cost(func, cx, head, next, None, None).is_none_or(|cost| cost > 4)
             || func.edge_args(head, shared) != func.edge_args(next, shared)
         {
             continue;

@@ -45,18 +45,25 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let (block, attributes) = (func.block(site.call), cx.symbols().call_attributes(func, site.call));
         let is_cold =
             attributes.contains(Attributes::COLD) || cfg.frequencies(func, cx.symbols()).block(block) < COLD_FREQUENCY;
-        let is_only_call = cx.world.summary(site.callee).has_one_caller
-            && func.has_one_use(func.arg(site.call, 0))
-            && func.loc(site.call).inlined_at.is_none();
+        let calls = cx.world.summary(site.callee).call_count;
+        let is_only_call =
+            calls == Some(1) && func.has_one_use(func.arg(site.call, 0)) && func.loc(site.call).inlined_at.is_none();
         let limit = match () {
             () if is_only_call && !attributes.contains(Attributes::COLD) => ONLY_CALL,
             () if is_cold || cx.for_size() || cx.level == OptLevel::O1 => 0,
             () if cfg.loops.loop_of(block).is_some() && !site.info.has_loops => IN_LOOP,
-            () if attributes.contains(Attributes::INLINE_HINT) || cx.level == OptLevel::O3 => HINTED,
+            () if attributes.contains(Attributes::INLINE_HINT)
+                || cfg.loops.loop_of(block).is_some()
+                || cx.level == OptLevel::O3 =>
+            {
+                HINTED
+            }
             () => ORDINARY,
         };
         let frame_limit = if is_only_call { ONLY_CALL_FRAME } else { SMALL_FRAME };
-        let growth = i64::from(site.info.size) - savings(func, site);
+        // If every call is inlined the function itself goes, which pays for one copy.
+        let share = calls.filter(|&calls| calls > 1).map_or(0, |calls| i64::from(site.info.size) / calls as i64);
+        let growth = i64::from(site.info.size) - share - savings(func, site);
         let fits = growth <= 0 || site.body.value_count() <= room;
         let wanted = growth <= limit
             && fits

@@ -2,7 +2,7 @@
 //!
 //! Loop headers are left alone, since threading through one would give its loop a second entry.
 
-use minicc_ir::{Block, Function, Op, Value};
+use minicc_ir::{Block, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::conditions::{Constraint, edge_implications, implied};
@@ -10,7 +10,8 @@ use crate::analysis::fact::Fact;
 use crate::analysis::size::copyable_size;
 use crate::analysis::transfer;
 use crate::context::Context;
-use crate::edit::clone::copy_for_pred;
+use crate::edit::clone::{Cloner, copy_for_pred};
+use crate::edit::ssa::SsaBuilder;
 use crate::edit::{merge_edges, remove_if_dead};
 use crate::pattern::Pattern;
 
@@ -53,8 +54,30 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
                 remove_if_dead(func, cx.symbols(), inst);
             }
         }
+        if !cx.for_size() {
+            branch_on_each_test(func, &mut tools, block);
+        }
     }
     func.cfg_version() != start && (func.remove_unreachable_blocks(), true).1
+}
+
+/// A block that branches on a phi of tests is copied into each predecessor that makes one, which then branches on
+/// its test directly.
+fn branch_on_each_test(func: &mut Function, tools: &mut (Cloner, SsaBuilder), block: Block) -> Option<()> {
+    let condition =
+        func.branch_condition(block).filter(|_| copyable_size(func, &[block], MOST_COPIED / 2).is_some())?;
+    let phi = func.as_icmp_const(condition).map_or(condition, |(_, x, _)| x);
+    (func.op(phi) == Op::Phi && func.block(phi) == block).then_some(())?;
+    for pred in SmallVec::<[Block; 4]>::from_slice(func.preds(block)) {
+        let incoming = func.incoming(phi, pred);
+        let test = func.as_extended(incoming).map_or(incoming, |ext| ext.source);
+        let is_local_test = func.ty(test) == Type::I1 && func.block_of(test) == Some(pred) && func.op(test) != Op::Phi;
+        if is_local_test && func.op(func.terminator(pred)) == Op::Br && func.preds(block).len() > 1 {
+            copy_for_pred(func, tools, pred, block, None);
+            func.block_of(phi)?;
+        }
+    }
+    Some(())
 }
 
 /// Where `block` goes when it is entered from `pred`, if that is certain.

@@ -124,7 +124,15 @@ impl Merger<'_, '_> {
                 [first..first + stores[first..].iter().take_while(|store| store.0 < start + size as i64).count()];
             let end = run.iter().try_fold(start, |end, store| (store.0 == end).then_some(end + store.2.size as i64))?;
             (end == start + size as i64 && run.iter().any(|store| store.1 == last)).then_some(())?;
-            Some((size, run, Content::of(func, run.iter().map(|store| func.arg(store.1, 1)))?))
+            Some((
+                size,
+                run,
+                Content::of(
+                    func,
+                    func.succs(func.block(last)).contains(&func.block(last)),
+                    run.iter().map(|store| func.arg(store.1, 1)),
+                )?,
+            ))
         })?;
         let (ty, address) = (Type::int(8 * size as u32)?, func.arg(run[0].1, 0));
         let access = run
@@ -156,14 +164,14 @@ enum Content {
 }
 
 impl Content {
-    fn of(func: &Function, values: impl DoubleEndedIterator<Item = Value> + Clone) -> Option<Self> {
+    fn of(func: &Function, is_repeated: bool, values: impl DoubleEndedIterator<Item = Value> + Clone) -> Option<Self> {
         if let Some(bits) = values
             .clone()
             .rev()
             .try_fold(0u64, |bits, value| Some(bits << func.ty(value).bits() | func.as_const(value)?))
         {
-            // A wide constant can take more instructions to make than the stores it saves.
-            return (bits < 1 << 32 || bits == u64::MAX).then_some(Self::Constant(bits));
+            // A wide constant can take more instructions to make than the stores it saves, unless a loop hoists it.
+            return (is_repeated || bits < 1 << 32 || bits == u64::MAX).then_some(Self::Constant(bits));
         }
         let bytes =
             values.flat_map(|value| bytes::origins(func, value).into_iter().take(func.ty(value).bits() as usize / 8));

@@ -2,7 +2,7 @@
 //! nothing, and records as flags what cannot wrap or be negative.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Cast, Flags, Function, Op, UnOp, Value};
+use minicc_ir::{BinOp, Cast, Flags, Function, Op, UnOp, Use, Value};
 
 use super::instcombine::unsigned_twin;
 use crate::analysis::fact::Fact;
@@ -19,7 +19,17 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     for &block in cfg.dominators.order().iter().filter(|&&block| ranges.is_reached(block)) {
         decisions.extend(func.insts(block).filter_map(|inst| Some((inst, decide(func, &ranges, inst)?))));
     }
-    let changed = !decisions.is_empty();
+    let mut operands = Vec::new();
+    for value in ranges.guarded_values() {
+        let known = |usage| Some((usage, ranges.at_use(func, value, usage).constant()?));
+        let is_safe = |usage: &Use| func.op(usage.user) != Op::Assume && !matches!(func.op(usage.user), Op::ICmp(_));
+        operands.extend(func.uses(value).filter(|usage| func.ty(value).is_int() && is_safe(usage)).filter_map(known));
+    }
+    let changed = !decisions.is_empty() || !operands.is_empty();
+    for (Use { user, index }, bits) in operands {
+        let constant = func.constant(func.ty(func.arg(user, index)), bits);
+        func.set_arg(user, index, constant);
+    }
     let mut replaced = Vec::new();
     for (inst, decision) in decisions {
         let ty = func.ty(inst);
@@ -33,11 +43,6 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             Decision::Become(op, flags) => {
                 func.set_op(inst, op);
                 func.set_flags(inst, flags);
-                continue;
-            }
-            Decision::ConstantOperand(bits) => {
-                let constant = func.constant(func.ty(func.arg(inst, 0)), bits);
-                func.set_arg(inst, 0, constant);
                 continue;
             }
         };
@@ -58,19 +63,11 @@ enum Decision {
     /// An extension of a truncation is the truncated value, resized.
     Unextended(bool),
     Become(Op, Flags),
-    /// A branch's operand is known.
-    ConstantOperand(u64),
 }
 
 fn decide(func: &Function, ranges: &Ranges, inst: Value) -> Option<Decision> {
     let (op, ty, flags, block) = (func.op(inst), func.ty(inst), func.flags(inst), func.block(inst));
     let operand = |index| ranges.at(func, func.arg(inst, index), block);
-    if matches!(op, Op::CondBr(_) | Op::Switch(_)) {
-        return operand(0)
-            .constant()
-            .filter(|_| func.as_const(func.arg(inst, 0)).is_none())
-            .map(Decision::ConstantOperand);
-    }
     // An assumption proves its own condition.
     if !ty.is_small_int() || ty == minicc_ir::Type::I1 && func.users(inst).any(|user| func.op(user) == Op::Assume) {
         return None;

@@ -29,7 +29,7 @@ impl Findings {
 
 pub fn count_callers(module: &Module, knowledge: &mut Knowledge) {
     for (global, callers) in call_graph::known_callers(module).iter() {
-        knowledge.summaries[global].has_one_caller = callers.as_ref().is_some_and(|callers| callers.len() == 1);
+        knowledge.summaries[global].call_count = callers.as_ref().map(Vec::len);
     }
 }
 

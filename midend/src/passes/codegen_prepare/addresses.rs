@@ -117,15 +117,27 @@ impl Chain {
                 && (ty == cx.word() || cx.costs.add_extends_operand(ty, shift));
             if is_one_add { 1 } else { 2 }
         };
-        dying.iter().filter(|&&inst| takes_an_instruction(func, cx, inst)).count()
-            > self.head.offset.terms.iter().map(term_cost).sum()
+        let is_indexed = self.head.offset.terms.last().is_some_and(|term| {
+            let extension =
+                (func.ty(term.value) == Type::I32 && cx.word() == Type::I64).then_some(extension_kind(term.signed));
+            let mode = AddressMode::Indexed { shift: term.scale.trailing_zeros(), extension };
+            let folds = |&(access, offset): &(Value, i64)| {
+                offset == 0
+                    && func
+                        .accessed_type(access, func.arg(access, 0))
+                        .is_some_and(|ty| cx.costs.is_legal_address(ty, mode))
+            };
+            term_cost(term) == 1 && func.ty(term.value) >= Type::I32 && self.members.iter().all(folds)
+        });
+        let head_cost = self.head.offset.terms.iter().map(term_cost).sum::<usize>() - usize::from(is_indexed);
+        dying.iter().filter(|&&inst| takes_an_instruction(func, cx, inst)).count() > head_cost
     }
 }
 
 fn takes_an_instruction(func: &Function, cx: &Context<'_>, inst: Value) -> bool {
     match (func.op(inst), func.as_extended(inst)) {
         (Op::PtrAdd, _) => !is_only_accessed_by(func, cx.costs, inst, mode_of(func, inst)),
-        (Op::Bin(BinOp::Shl), _) => false,
+        (Op::Bin(BinOp::Shl), _) => func.users(inst).any(|user| func.as_extended(user).is_some()),
         (_, Some(ext)) => {
             let is_made_by_source =
                 matches!(func.op(ext.source), Op::Load(_)) || !ext.signed && func.ty(ext.source) == Type::I32;

@@ -76,6 +76,16 @@ fn narrow_expression(cx: &mut Combiner, inst: Value) -> Option<Value> {
     (saved > 0 && added <= 1).then(|| narrowed(cx, root, ty, NARROWING_DEPTH))
 }
 
+/// `x << (c - zext(n))`  →  `x << zext(c - n)`: an amount that is in range fits a byte
+pub(super) fn narrow_shift_amount(cx: &mut Combiner, inst: Value) -> Option<Value> {
+    let (op, x, amount) = cx.as_any_bin(inst).filter(|_| cx.ty(inst) > Type::I8)?;
+    let (saved, added) = narrowable(cx, amount, Type::I8).then(|| narrowing(cx, amount, Type::I8, NARROWING_DEPTH))?;
+    (saved > 0 && added == 0).then_some(())?;
+    let narrow = narrowed(cx, amount, Type::I8, NARROWING_DEPTH);
+    let wide = cx.resize(narrow, cx.ty(inst), false);
+    cx.rewrite(Op::Bin(op), &[x, wide], cx.flags(inst))
+}
+
 /// Whether an operation that nothing else uses can be done in the narrow type.
 fn narrowable(cx: &mut Combiner, value: Value, ty: Type) -> bool {
     let in_range = |cx: &Combiner| cx.as_const(cx.arg(value, 1)).is_some_and(|amount| amount < ty.bits().into());

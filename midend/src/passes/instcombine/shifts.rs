@@ -4,12 +4,20 @@ use minicc_ir::BinOp::*;
 use minicc_ir::{Flags, Op, Type, Value, fold};
 
 use super::arithmetic::scale_of_scale;
+use super::casts::narrow_shift_amount;
 use super::demanded::undemanded_operand;
 use super::{Combiner, Rules, rules};
 use crate::pattern::Pattern;
 
-pub const SHIFT: Rules =
-    rules![shift_unsigned, join_shifts, shift_there_and_back, mask_after_shift, scale_of_scale, undemanded_operand];
+pub const SHIFT: Rules = rules![
+    shift_unsigned,
+    join_shifts,
+    shift_there_and_back,
+    mask_after_shift,
+    scale_of_scale,
+    undemanded_operand,
+    narrow_shift_amount
+];
 
 /// `x >>s n`  →  `x >>u n`, when `x >= 0`
 fn shift_unsigned(cx: &mut Combiner, inst: Value) -> Option<Value> {

@@ -120,6 +120,7 @@ impl Rewriter<'_, '_> {
             let value = self.func.arg(usage.user, usage.index);
             match self.cut.place(self.func, usage) {
                 Place::AtUse => false,
+                _ if demand.safe_wrap.is_some() => true,
                 Place::Nowhere if self.cut.supply(value) == Supply::Free => match self.func.op(value) {
                     Op::Load(_) => self.web.wants_both,
                     op => matches!(op, Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt)),

@@ -100,6 +100,10 @@ pub trait Pattern {
         self.as_cast(value, Cast::Trunc).filter(|&wide| self.function().ty(wide).is_small_int())
     }
 
+    fn untruncated(&self, value: Value) -> Value {
+        self.as_trunc(value).unwrap_or(value)
+    }
+
     #[inline]
     fn as_extended(&self, value: Value) -> Option<Extended> {
         let func = self.function();

@@ -105,10 +105,10 @@ impl Wording<'_> {
     }
 
     fn widening(&self, reason: &Reason) -> Option<Suggestion> {
-        let variable = reason.variable.filter(|_| reason.cause != Cause::Selection)?;
+        let variable = reason.variable?;
         let (bits, signed) = self.module.variables[variable].integer?;
         let code = format!("{}int{}_t", if signed { "" } else { "u" }, if bits < 32 { 32 } else { 64 });
-        let changes_wrapping = matches!(reason.cause, Cause::MayWrap | Cause::Narrowed | Cause::OtherKind);
+        let changes_wrapping = matches!(reason.cause, Cause::MayWrap | Cause::Narrowed);
         Some(Suggestion { kind: "widen", variable: self.name(variable).into(), code, changes_wrapping })
     }
 

@@ -26,10 +26,14 @@ const SUGGESTIONS: [(&str, &str, &str); 6] = [
     (
         "may-wrap",
         "widen",
-        "int f(const uint8_t *p, const int *t, int n) {\n uint8_t sum = 0;\n int all = 0;\n while (n-- && all < 9) {\n sum += *p++;\n all ^= t[sum];\n }\n return all;\n}",
+        "int f(const uint8_t *p, const int *t, int n) {\n uint8_t sum = 0;\n int all = 0;\n while (n-- && all < 9) {\n sum += *p++;\n all ^= *t * sum;\n }\n return all;\n}",
     ),
     ("parameter", "widen", "int f(const int *table,\n uint8_t tag) {\n return table[tag] * tag;\n}"),
-    ("may-be-negative", "widen", "long f(int a, int b, long scale) {\n int32_t gap = a ^ b;\n return scale / gap;\n}"),
+    (
+        "may-be-negative",
+        "widen",
+        "void f(long *p, int n) {\n int32_t level = 1;\n while (*p) {\n level = level * level - 9;\n *p++ /= level;\n }\n}",
+    ),
     ("narrowed", "assume", "int f(int code, int scale) {\n uint8_t low = code;\n return low * scale;\n}"),
     ("narrowed", "assume", "int f(int level, int scale) {\n int16_t sample = level;\n return sample * scale;\n}"),
     (
@@ -43,7 +47,7 @@ const SUGGESTIONS: [(&str, &str, &str); 6] = [
 const PROBE: &str = "<script>
 const [source, , after] = document.querySelectorAll('.pane');
 after.focus();
-for (let i = 0; i < 3; i++) after.dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown', bubbles: true}));
+for (let i = 0; i < 9 && !after.querySelector('.chosen'); i++) after.dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown', bubbles: true}));
 const counts = ['.removed[data-line]', '.kept[data-line]', '.flow rect', '.pass'].map((it) => document.querySelector(it) !== null);
 document.title = [document.activeElement === after, source.querySelectorAll('.chosen').length, window.injected, ...counts];
 </script>";
@@ -130,7 +134,7 @@ fn suggestion_works(sandbox: &Sandbox, cause: &str, kind: &str, function: &str) 
 }
 
 fn page_works(sandbox: &Sandbox) -> Outcome {
-    let source = "int walk(unsigned char *p, unsigned char step) {\n unsigned char i = *p, sum = 0; /* </div><script>injected = 1</script> */\n do { i = p[i]; sum += step; } while (i < 100 && p[sum]);\n return i;\n}\n";
+    let source = "int walk(unsigned char *p, unsigned char step) {\n unsigned char i = *p, sum = 0; /* </div><script>injected = 1</script> */\n do { i = p[i]; sum += step; } while (i < 100 && sum * i < 999);\n return i;\n}\n";
     sandbox.write("a <b>.c", source)?;
     sandbox.run(crate::tools::minicc()).args(["explain", "a <b>.c", "--html", "page.html"]).succeed()?;
     let page = String::from_utf8(sandbox.read("page.html")?)?;

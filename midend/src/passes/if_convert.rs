@@ -10,7 +10,7 @@ use crate::edit::remove_if_dead;
 use crate::pattern::Pattern;
 
 /// How many more instructions may run, on average, to be rid of a branch that is hard to predict, or of another.
-const WORTH_OF_HARD_BRANCH: f32 = 5.0;
+const WORTH_OF_HARD_BRANCH: f32 = 6.0;
 const WORTH_OF_BRANCH: f32 = 2.5;
 /// Thumb's back end can predicate an arm instead, and a select there takes two instructions.
 const WORTH_ON_THUMB: f32 = 1.5;

@@ -2,8 +2,8 @@
 #include <stdint.h>
 
 int warned(const int *table, uint8_t step) {
-    for (uint8_t at = 0;; at += step)
-        if (table[at] > step) return 0; // warning: is left in a loop of 'warned'
+    for (uint8_t at = 0;; at += step) // warning: is left in a loop of 'warned'
+        if (*table++ * at > 999) return 0;
 }
 
 // An extension outside any loop is not worth a warning.
@@ -12,12 +12,12 @@ int quiet(uint8_t x, int scale) { return x * scale; }
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wloop-extension"
 int guarded(const int *table, uint8_t step) {
-    for (uint8_t at = 0;; at += step)
-        if (table[at] > step) return 0; // error: is left in a loop of 'guarded'
+    for (uint8_t at = 0;; at += step) // error: is left in a loop of 'guarded'
+        if (*table++ * at > 999) return 0;
 }
 #pragma GCC diagnostic ignored "-Wloop-extension"
 int excused(const int *table, uint8_t step) {
     for (uint8_t at = 0;; at += step)
-        if (table[at] > step) return 0;
+        if (*table++ * at > 999) return 0;
 }
 #pragma GCC diagnostic pop

@@ -49,9 +49,9 @@ impl Combiner<'_, '_> {
     fn bit_source(&self, bit: Value, signed: bool) -> Option<Value> {
         let strip =
             |value, op, operand| self.as_bin_const(value, op).filter(|found| found.1 == operand).map(|found| found.0);
-        let bit = strip(bit, Xor, 1).filter(|_| !signed).unwrap_or(bit);
+        let bit = self.untruncated(strip(self.untruncated(bit), Xor, 1).filter(|_| !signed).unwrap_or(bit));
         strip(bit, if signed { AShr } else { LShr }, u64::from(self.ty(bit).bits() - 1)).or_else(|| {
-            let shifted = strip(bit, And, 1).filter(|_| !signed)?;
+            let shifted = self.untruncated(strip(bit, And, 1).filter(|_| !signed)?);
             Some(self.as_bin_const(shifted, LShr).map_or(shifted, |(x, _)| x))
         })
     }

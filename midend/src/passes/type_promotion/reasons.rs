@@ -20,7 +20,7 @@ pub struct Reason {
     /// The width that is extended from.
     pub bits: u32,
     pub signed: bool,
-    /// A variable of that width which the value passes through.
+    /// A variable that the value passes through, and that would not need it if it were wider.
     pub variable: Option<Variable>,
     /// A variable that could be assumed small enough, and the bounds that would do.
     pub assumption: Option<(Variable, i64, i64)>,
@@ -160,7 +160,14 @@ impl Tracer<'_> {
         self.reason.variable = self.reason.variable.or(self.func.variable(value).filter(has_width));
     }
 
-    fn because(self, cause: Cause, culprit: Value) -> Reason {
+    fn because(mut self, cause: Cause, culprit: Value) -> Reason {
+        // A wider variable further on would only take the extension with it.
+        self.reason.variable = match cause {
+            Cause::Parameter(variable) => variable,
+            Cause::MayBeNegative if self.reason.is_loop_carried => self.reason.variable,
+            Cause::MayWrap | Cause::Narrowed | Cause::NotPromoted => self.reason.variable,
+            _ => None,
+        };
         let loc = self.func.loc(culprit);
         Reason { cause, at: if loc.span.is_none() { self.reason.at } else { loc }, ..self.reason }
     }

@@ -156,6 +156,12 @@ impl Rewriter<'_, '_> {
     }
 
     fn remark_on(&mut self, demand: Demand) {
+        // Joining two extensions into one, or dropping a free one, saves no instruction.
+        if self.cut.supply(self.func.arg(demand.user, 0)) == Supply::Free
+            && self.func.as_trunc(self.func.arg(demand.user, 0)).is_none()
+        {
+            return;
+        }
         let (outcome, message) = match self.cut.place(self.func, Use { user: demand.user, index: 0 }) {
             Place::Nowhere => (Outcome::Removed, "the value is now kept extended, so this extension is not needed"),
             _ => (Outcome::Moved, "this extension is now shared, or made where it runs less often"),

@@ -224,6 +224,7 @@ impl<'o> Unit<'o> {
                 sources: Some(&unit.sources),
                 verbose_asm: options.inspection.verbose_asm,
                 debug_info: options.frontend.debug_info,
+                debug_prefix_map: &options.debug_prefix_map,
                 listings,
                 verify: options.inspection.verify,
                 time: options.inspection.time_report,

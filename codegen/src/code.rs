@@ -31,8 +31,6 @@ pub enum Item<I> {
         loop_depth: u32,
     },
     Cfi(Cfi),
-    /// The first instruction after the prologue is next.
-    PrologueEnd,
 }
 
 /// A change to the rules for unwinding. Registers have their DWARF numbers.
@@ -173,9 +171,7 @@ pub(crate) fn linearise<M: Machine>(
             code.items.append(&mut unwinding.prologue);
             unwinding.is_framed = true;
         }
-        if at == 0 {
-            code.items.push(Item::PrologueEnd);
-        }
+
         let last = insts.pop().expect("a removed block is in the order");
         code.items.extend(insts.into_iter().map(|each| Item::Inst(each.inst, each.origin)));
         code.origin = last.origin;

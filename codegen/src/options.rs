@@ -1,5 +1,6 @@
 //! What a back end is asked for, and what it gives back.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use minicc_ir::source::SourceMap;
@@ -20,6 +21,8 @@ pub struct Options<'a> {
     pub verbose_asm: bool,
     /// Writes DWARF: lines and functions, and the variables and types that `Module::debug` describes.
     pub debug_info: bool,
+    /// Old and new beginnings of the paths in debug information. The last that matches counts.
+    pub debug_prefix_map: &'a [(PathBuf, PathBuf)],
     /// Fills in `Output::listings`.
     pub listings: bool,
     /// Verifies the legalised IR and every register allocation, and panics at a fault.

@@ -7,7 +7,7 @@ use minicc_ir::diagnostic::Diagnostic;
 use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, Symbols, Target};
 use rayon::prelude::*;
 
-use crate::emit::{self, Emitted, Placement};
+use crate::emit::{self, Emitted, FunctionDebug, Placement, SourceFiles};
 use crate::machine::Machine;
 use crate::prepare::Guard;
 use crate::{
@@ -25,6 +25,8 @@ pub struct Context<'a> {
     pub(crate) module: &'a Module,
     pub(crate) placement: Placement,
     pub(crate) guard: Option<Guard>,
+    /// Present with debug information.
+    pub(crate) files: Option<SourceFiles<'a>>,
 }
 
 impl Context<'_> {
@@ -75,7 +77,8 @@ pub fn compile<M: Machine>(machine: &M, module: &mut Module, options: &Options) 
     let guard = (options.stack_protector != StackProtector::None).then(|| Guard::declare(&mut module.symbols));
     let mut bodies = std::mem::take(&mut module.bodies);
     let placement = Placement::new(&module.symbols, options);
-    let cx = Context { options, symbols: &module.symbols, module, placement, guard };
+    let files = SourceFiles::new(module, options, bodies.values().filter_map(Option::as_deref));
+    let cx = Context { options, symbols: &module.symbols, module, placement, guard, files };
     let emitted = bodies.iter_mut().filter(|(global, _)| cx.symbols[*global].is_emitted());
     let mut functions: Vec<_> = emitted.filter_map(|(global, body)| Some((global, body.as_deref_mut()?))).collect();
     let output = compile_functions(machine, &cx, &mut functions);
@@ -143,6 +146,8 @@ fn compile_function<M: Machine>(
     regalloc::allocate(machine, cx, &mut machine_func, &prepared, &mut timer);
     machine.finish_frame(cx, &mut machine_func.frame);
     if level != OptLevel::O0 {
+        machine_func.find_preds();
+        layout::remove_idle_copies(&mut machine_func);
         layout::tidy(&mut machine_func);
     }
     machine.after_allocation(cx, &mut machine_func);
@@ -154,7 +159,8 @@ fn compile_function<M: Machine>(
     machine.finish(cx, &machine_func.frame, &mut code);
     timer.lap("layout");
     let listing = cx.options.listings.then(|| emit::list_function(cx, func, &code));
-    let emitted = emit::emit_function(cx, &M::FORMAT, func, code);
+    let debug = FunctionDebug::new::<M>(cx, func, &machine_func.frame, &mut code);
+    let emitted = emit::emit_function(cx, &M::FORMAT, func, code, debug);
     timer.lap("emit");
     Ok(Compiled { emitted, listing, timer })
 }

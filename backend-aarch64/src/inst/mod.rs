@@ -481,6 +481,25 @@ impl Instruction for Inst {
         }
     }
 
+    fn is_pure(&self) -> bool {
+        match self {
+            Self::Alu { op, .. } => !op.sets_flags(),
+            Self::Binary { .. } => self.flag_use() == FlagUse::None,
+            Self::Copy { to, from, .. } => *to != SP && *from != SP,
+            Self::Unary { .. }
+            | Self::Multiply { .. }
+            | Self::Field { .. }
+            | Self::Insert { .. }
+            | Self::Funnel { .. } => true,
+            Self::FloatBinary { .. } | Self::FloatUnary { .. } | Self::Fused { .. } | Self::Convert { .. } => true,
+            other => matches!(other, Self::Pseudo(Pseudo::Constant { .. })),
+        }
+    }
+
+    fn as_copy(&self) -> Option<(Reg, Reg)> {
+        if let Self::Copy { to, from, .. } = *self { Some((to, from)) } else { None }
+    }
+
     fn uses_frame(&self) -> bool {
         match self {
             Self::Load { address, .. } | Self::Store { address, .. } | Self::Prefetch { address, .. } => {

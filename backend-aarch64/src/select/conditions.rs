@@ -323,7 +323,7 @@ fn extended_constant(cx: &Cx, value: Value, extension: Extension) -> Option<i64>
 }
 
 /// `cmp` or `cmn` with an immediate, if need be by way of the next constant up or down.
-fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) -> Option<Cond> {
+pub fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) -> Option<Cond> {
     let neighbour = match pred {
         IntPred::Ult | IntPred::Slt | IntPred::Uge | IntPred::Sge => -1,
         _ => i64::from(!pred.is_equality()),
@@ -349,7 +349,7 @@ fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) 
 }
 
 /// Compares two integers, of which only the second may be a constant.
-pub fn compare(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2]) -> Cond {
+fn compare(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2]) -> Cond {
     let (func, size, extension) = (cx.func, size_of(cx, a), extension_for(cx, pred, [a, b]));
     let is_ready = |cx: &Cx, value| func.as_const(value).is_some() || cx.forms.is_extended(func, value, extension, 32);
     if let Some(constant) = extended_constant(cx, b, extension) {

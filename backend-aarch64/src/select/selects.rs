@@ -83,14 +83,14 @@ pub fn min_max(cx: &mut Cx, op: BinOp, [a, b]: [Value; 2]) {
         });
     }
     let pred = op.picks_first_when().expect("a minimum or a maximum");
-    let cond = match cx.func.as_const(b) {
-        Some(_) => conditions::compare(cx, pred, [a, b]),
-        None => {
-            // Both are needed in registers, so there is nothing to fold.
-            let (a, b) = (cx.reg(a), cx.reg(b));
-            cx.emit(Inst::alu(AluOp::Subs, size, ZR, a, b));
-            Cond::of(pred)
-        }
-    };
+    // Both are needed in registers, so there is nothing to fold.
+    let first = cx.reg(a);
+    let cond =
+        cx.func.as_signed_const(b).and_then(|constant| conditions::try_immediate(cx, pred, size, first, constant));
+    let cond = cond.unwrap_or_else(|| {
+        let second = cx.reg(b);
+        cx.emit(Inst::alu(AluOp::Subs, size, ZR, first, second));
+        Cond::of(pred)
+    });
     choose(cx, cond, [a, b]);
 }

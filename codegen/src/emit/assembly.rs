@@ -27,6 +27,10 @@ pub(crate) fn write_assembly<M: Machine>(
     let mut out = Writer { cx, format: &M::FORMAT, names, text, section: String::new() };
     write!(out, "{}", machine.assembly_header(cx));
     writeln!(out, "\t.file\t{}", string(cx.module.source_name.as_bytes()));
+    if let Some(files) = &cx.files {
+        writeln!(out, "\t.file\t0 {} {}", string(&files.folder), string(&files.paths[0]));
+        files.paths.iter().zip(1..).for_each(|(path, number)| writeln!(out, "\t.file\t{number} {}", string(path)));
+    }
     for text in &cx.module.assembly {
         out.text.extend_from_slice(text);
         out.text.push(b'\n');

@@ -1,4 +1,4 @@
-//! Everything but code that a module's sections hold: variables, jump tables and the lists of constructors.
+//! Everything but code that a module's sections hold: variables, jump tables, lists of constructors, DWARF.
 
 use std::borrow::Cow;
 
@@ -60,6 +60,7 @@ pub(super) fn blobs<'a>(cx: &'a Context, format: &ObjectFormat, functions: &[Emi
             blobs.push(Blob::of_addresses(section, format.word_bytes(), std::iter::once(entry)));
         }
     }
+    blobs.extend(super::dwarf::sections(cx, format, functions));
     blobs
 }
 

@@ -2,10 +2,12 @@
 
 use std::fmt::Arguments;
 use std::io::Write;
+use std::ops::Range;
 
 use minicc_ir::{AsmPiece, Function, Global, Loc, Span};
 use object::elf::RelocationType;
 
+use super::dwarf::{FunctionDebug, Position, SourceFiles};
 use super::{Names, ObjectFormat, Place, Relocation};
 use crate::code::{Cfi, Code, Item, Offsets, Table};
 use crate::machine::{AsmOperand, AsmStatement, Instruction, Label, SymbolOffset, is_blank};
@@ -53,6 +55,11 @@ impl<'a> Printer<'a> {
             }
         }
         self.text.push(b'\n');
+    }
+
+    fn line_row(&mut self, LineRow { position, ends_prologue, .. }: LineRow) {
+        let flag = if ends_prologue { " prologue_end" } else { "" };
+        writeln!(self, "\t.loc\t{} {} {}{flag}", position.assembler_file(), position.line, position.column);
     }
 
     fn cfi(&mut self, rule: Cfi) {
@@ -118,7 +125,7 @@ impl Encoder<'_> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LineRow {
     pub offset: u32,
-    pub span: Span,
+    pub position: Position,
     pub ends_prologue: bool,
 }
 
@@ -129,8 +136,9 @@ pub(crate) struct Emitted {
     pub(super) bytes: Vec<u8>,
     pub(super) align_log2: u8,
     pub(super) tables: Vec<Table>,
-    // The rest is only for objects.
     pub(super) labels: Vec<u32>,
+    pub(super) debug: FunctionDebug,
+    // The rest is only for objects.
     pub(super) relocations: Vec<Relocation>,
     /// The offsets at which code turns to data and back.
     pub(super) data_edges: Vec<u32>,
@@ -144,6 +152,7 @@ pub(crate) fn emit_function<I: Instruction>(
     format: &ObjectFormat,
     func: &Function,
     mut code: Code<I>,
+    debug: FunctionDebug,
 ) -> Emitted {
     let mut out = Emitted {
         global: code.global,
@@ -151,6 +160,7 @@ pub(crate) fn emit_function<I: Instruction>(
         align_log2: code.align_log2.max(cx.symbols[code.global].align.trailing_zeros() as u8),
         tables: Vec::new(),
         labels: Vec::new(),
+        debug,
         relocations: Vec::new(),
         data_edges: Vec::new(),
         cfi: Vec::new(),
@@ -167,56 +177,62 @@ pub(crate) fn emit_function<I: Instruction>(
 
 /// Tells when the source position changes from one instruction to the next.
 struct LineTracker<'a> {
+    files: &'a SourceFiles<'a>,
     func: &'a Function,
-    is_on: bool,
-    last: Span,
-    ends_prologue: bool,
+    /// From the function's name to its opening brace. The code that stores parameters there counts as prologue.
+    heading: Range<u32>,
+    last: (Span, Option<Position>),
+    is_in_prologue: bool,
 }
 
 impl<'a> LineTracker<'a> {
-    fn new(func: &'a Function, is_on: bool) -> Self {
-        Self { func, is_on, last: Span::NONE, ends_prologue: false }
+    /// With the row for the function's entry.
+    fn new(cx: &'a Context, func: &'a Function, global: Global) -> Option<(Self, LineRow)> {
+        let files = cx.files.as_ref()?;
+        let (name, body) =
+            files.function(global).map_or((cx.symbols[global].span, Span::NONE), |it| (it.span, it.body));
+        let heading = files.sources.file_start(name.start)..files.sources.file_start(body.start) + 1;
+        let row = LineRow { offset: 0, position: files.position(name)?, ends_prologue: false };
+        Some((Self { files, func, heading, last: (Span::NONE, None), is_in_prologue: true }, row))
     }
 
-    #[inline]
     fn row<I: Instruction>(&mut self, item: &Item<I>, offset: u32) -> Option<LineRow> {
-        match item {
-            _ if !self.is_on => None,
-            Item::PrologueEnd => {
-                self.ends_prologue = true;
-                None
-            }
-            Item::Inst(inst, origin) if inst.size(offset) > 0 => {
-                let span = self.func.loc(origin.expand()?).span;
-                (!span.is_none() && std::mem::replace(&mut self.last, span) != span).then(|| LineRow {
-                    offset,
-                    span,
-                    ends_prologue: std::mem::take(&mut self.ends_prologue),
-                })
-            }
-            _ => None,
+        let span = source_of(self.func, item, offset)?;
+        let is_prologue = self.is_in_prologue && self.heading.contains(&self.files.sources.file_start(span.start));
+        if is_prologue || std::mem::replace(&mut self.last.0, span) == span {
+            return None;
         }
+        let position = self.files.position(span).filter(|&position| self.last.1.replace(position) != Some(position))?;
+        Some(LineRow { offset, position, ends_prologue: std::mem::take(&mut self.is_in_prologue) })
     }
+}
+
+fn source_of<I: Instruction>(func: &Function, item: &Item<I>, offset: u32) -> Option<Span> {
+    let Item::Inst(inst, origin) = item else { return None };
+    Some(func.loc(origin.expand()?).span).filter(|span| !span.is_none() && inst.size(offset) > 0)
 }
 
 fn print<I: Instruction>(cx: &Context, format: &ObjectFormat, func: &Function, code: &Code<I>) -> Vec<u8> {
     let mut out = Printer::new(cx, code);
     let has_cfi = format.has_eh_frame || cx.options.debug_info;
-    let mut lines = LineTracker::new(func, cx.options.debug_info || cx.options.verbose_asm);
+    let (mut lines, first_row) = LineTracker::new(cx, func, code.global).unzip();
     let mut quoted_line = None;
+    first_row.into_iter().for_each(|row| out.line_row(row));
     if has_cfi {
         writeln!(out, "\t.cfi_startproc");
     }
     for item in &code.items {
-        if let Some(row) = lines.row(item, out.at)
-            && let Some(sources) = cx.options.sources
-            && let Some(place) = sources.location(row.span.start)
-            && cx.options.verbose_asm
+        if let Some(sources) = cx.options.sources.filter(|_| cx.options.verbose_asm)
+            && let Some(span) = source_of(func, item, out.at)
+            && let Some(place) = sources.location(span.start)
             && quoted_line.replace((place.file, place.line)) != Some((place.file, place.line))
         {
-            let text = String::from_utf8_lossy(sources.line_text(row.span.start).trim_ascii());
+            let text = String::from_utf8_lossy(sources.line_text(span.start).trim_ascii());
             let line = format!("{}:{}: {text}", place.path.display(), place.line).replace(char::is_control, " ");
             writeln!(out, "\t{} {line}", format.comment);
+        }
+        if let Some(row) = lines.as_mut().and_then(|lines| lines.row(item, out.at)) {
+            out.line_row(row);
         }
         match item {
             Item::Inst(inst, _) => {
@@ -238,12 +254,15 @@ fn print<I: Instruction>(cx: &Context, format: &ObjectFormat, func: &Function, c
 }
 
 fn encode<I: Instruction>(cx: &Context, func: &Function, code: &Code<I>, out: &mut Emitted) {
+    let (mut lines, first_row) = LineTracker::new(cx, func, code.global).unzip();
+    out.lines.extend(first_row);
     out.bytes.reserve(code.size as usize);
     let mut encoder = Encoder { offsets: code.offsets(), out };
-    let mut lines = LineTracker::new(func, cx.options.debug_info);
     for item in &code.items {
         let at = encoder.at();
-        encoder.out.lines.extend(lines.row(item, at));
+        if let Some(lines) = &mut lines {
+            encoder.out.lines.extend(lines.row(item, at));
+        }
         match item {
             Item::Inst(inst, _) => {
                 inst.encode(&mut encoder);
@@ -275,7 +294,7 @@ pub(crate) fn list_function<I: Instruction>(cx: &Context, func: &Function, code:
                 printer.at += inst.size(printer.at);
                 (origin.expand(), inst.is_extension())
             }
-            Item::Cfi(_) | Item::PrologueEnd => continue,
+            Item::Cfi(_) => continue,
         };
         let loc = origin.map_or(Loc::default(), |origin| func.loc(origin));
         for line in String::from_utf8_lossy(&printer.text).lines() {

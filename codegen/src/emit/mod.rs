@@ -5,6 +5,7 @@
 
 mod assembly;
 mod blobs;
+mod dwarf;
 mod elf;
 mod function;
 mod names;
@@ -15,6 +16,7 @@ mod unwind;
 use object::elf::{Machine, RelocationType};
 
 pub(crate) use assembly::write_assembly;
+pub(crate) use dwarf::{FunctionDebug, SourceFiles};
 pub(crate) use function::{Emitted, emit_function, list_function};
 pub use function::{Encoder, Printer};
 pub use names::Names;

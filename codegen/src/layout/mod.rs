@@ -1,10 +1,13 @@
 //! The control flow of allocated code: tidying it, duplicating and merging tails, and putting the blocks in order.
 
+mod copies;
 mod order;
 mod tails;
 
 use cranelift_entity::EntityRef;
 use minicc_ir::{Block, OptLevel};
+
+pub(crate) use copies::remove_idle_copies;
 
 use crate::machine::{Instruction, Kind, MachineFunction};
 

@@ -1,5 +1,6 @@
 //! Merging the ends of blocks where code is large or cold, and duplicating them where a jump is hot.
 
+use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use minicc_ir::{Block, Value};
 use rustc_hash::FxHashMap;
@@ -11,6 +12,7 @@ use crate::machine::{Instruction, Kind, Located, MachineBlock, MachineFunction};
 const LONGEST_RETURN: usize = 8;
 const LONGEST_DISPATCH: usize = 12;
 const LONGEST_TEST: usize = 8;
+const MOST_COPIED_EDGES: usize = 512;
 /// How often a jump must run per call for a return, or for a test, to be copied in its place.
 const HOT_RETURN: f32 = 0.15;
 const HOT_TEST: f32 = 1.5;
@@ -93,40 +95,78 @@ fn merge_jumps<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
     }
 }
 
+/// The edges that `order` leaves to a jump, as blocks and indices into their successors, hottest first.
+fn jumps<I: Instruction>(func: &MachineFunction<I>, order: &[Block]) -> Vec<(Block, usize)> {
+    let jump = |(at, &id): (usize, &Block)| {
+        let block = &func[id];
+        match block.terminator().kind() {
+            _ if order.get(at + 1).is_some_and(|next| block.succs.contains(next)) => None,
+            Kind::Jump => Some((id, 0)),
+            Kind::Branch => Some((id, usize::from(block.chances[1] <= block.chances[0]))),
+            _ => None,
+        }
+    };
+    let mut jumps: Vec<_> = order.iter().enumerate().filter_map(jump).collect();
+    jumps.sort_by(|a, b| func[b.0].edge_frequency(b.1).total_cmp(&func[a.0].edge_frequency(a.1)));
+    jumps
+}
+
+/// What a copy of `tail` counts against the budget, if a jump that runs this often is worth one.
+fn copy_cost<I: Instruction>(
+    func: &MachineFunction<I>,
+    tail: &MachineBlock<I>,
+    frequency: f32,
+    is_in_cycle: bool,
+) -> Option<usize> {
+    let length = tail.insts.len();
+    let (cost, longest) = match tail.terminator().kind() {
+        Kind::Return if frequency >= HOT_RETURN => {
+            (length + func.frame.saved.len().div_ceil(4) as usize + 1, LONGEST_RETURN)
+        }
+        _ if tail.succs.len() > MOST_COPIED_EDGES => return None,
+        // Each copy has its own history in the branch predictor.
+        Kind::ComputedJump => (length.saturating_sub(LONGEST_DISPATCH), 0),
+        // A larger instruction has its table with it.
+        Kind::Table if is_in_cycle && tail.terminator().size(0) <= 4 => (length, LONGEST_DISPATCH),
+        Kind::Branch if frequency >= HOT_TEST || is_in_cycle && frequency >= tail.frequency / 16.0 => {
+            (length, LONGEST_TEST)
+        }
+        _ => return None,
+    };
+    (cost <= longest && tail.insts.iter().all(|each| each.inst.kind() != Kind::Opaque)).then_some(cost)
+}
+
 /// Replaces the jumps that `order` leaves by copies of their targets, where that pays. Says whether it did.
 pub(super) fn duplicate<I: Instruction>(func: &mut MachineFunction<I>, order: &[Block], for_size: bool) -> bool {
     let size: usize = func.blocks.iter().map(|block| block.insts.len()).sum();
-    let is_jump =
-        |(at, &id): (usize, &Block)| jump_target(func, id).filter(|to| order.get(at + 1) != Some(to)).map(|_| id);
-    let mut jumps: Vec<Block> = order.iter().enumerate().filter_map(is_jump).collect();
-    jumps.sort_by(|&a, &b| func[b].frequency.total_cmp(&func[a].frequency));
-    let (mut budget, mut changed) = (size / 4 + 2 * LONGEST_DISPATCH, false);
-    for id in jumps {
-        let target = func[id].succs[0];
+    let mut places = vec![0; func.blocks.len()];
+    order.iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
+    let (mut budget, mut changed) = (size / 8 + 2 * LONGEST_DISPATCH, false);
+    for (mut id, index) in jumps(func, order) {
+        let (target, frequency) = (func[id].succs[index], func[id].edge_frequency(index));
         let (block, tail) = (&func[id], &func[target]);
-        let is_framed = tail.has_frame && func.frame.is_needed();
-        let epilogue = if is_framed { func.frame.saved.len().div_ceil(4) as usize + 1 } else { 0 };
-        let (length, longest) = match tail.terminator().kind() {
-            Kind::Return if !is_framed && tail.insts.len() == 1 => (0, 0),
-            _ if for_size => continue,
-            Kind::Return if block.frequency >= HOT_RETURN => (tail.insts.len() + epilogue, LONGEST_RETURN),
-            // Each copy has its own history in the branch predictor.
-            Kind::ComputedJump if tail.succs.len() <= 512 => (tail.insts.len().saturating_sub(LONGEST_DISPATCH), 0),
-            Kind::Table if block.loop_depth > 0 && tail.succs.len() <= 512 => (tail.insts.len(), LONGEST_DISPATCH),
-            Kind::Branch
-                if block.frequency >= HOT_TEST || block.frequency >= tail.frequency / 16.0 && block.loop_depth > 0 =>
-            {
-                (tail.insts.len(), LONGEST_TEST)
-            }
-            _ => continue,
+        let is_bare_return = tail.insts.len() == 1
+            && tail.terminator().kind() == Kind::Return
+            && !(tail.has_frame && func.frame.is_needed());
+        // An irreducible cycle has no depth, but its latch jumps a short way back.
+        let goes_back = places[id.index()].checked_sub(places[target.index()]).is_some_and(|distance| distance < 4);
+        let is_in_cycle = block.loop_depth > 0 || goes_back;
+        let cost =
+            if is_bare_return { Some(0) } else { copy_cost(func, tail, frequency, is_in_cycle).filter(|_| !for_size) };
+        let Some(cost) = cost.filter(|&cost| cost <= budget && target != id && block.has_frame == tail.has_frame)
+        else {
+            continue;
         };
-        let can_copy = target != id && block.has_frame == tail.has_frame;
-        if can_copy && length <= longest.min(budget) && tail.insts.iter().all(|each| each.inst.kind() != Kind::Opaque) {
-            budget -= length;
-            func[target].frequency = (func[target].frequency - func[id].frequency).max(func[target].frequency / 16.0);
-            append_copy(func, id, target);
-            changed = true;
+        if block.succs.len() > 1 {
+            let mut middle =
+                MachineBlock { has_frame: block.has_frame, ..MachineBlock::new(frequency, block.loop_depth) };
+            end_with_jump(&mut middle, target, None.into());
+            let middle = func.add_block(middle);
+            func[std::mem::replace(&mut id, middle)].succs[index] = middle;
         }
+        func[target].frequency = (func[target].frequency - frequency).max(func[target].frequency / 16.0);
+        append_copy(func, id, target);
+        (budget, changed) = (budget - cost, true);
     }
     changed
 }

@@ -120,6 +120,12 @@ pub trait Instruction: Clone + Eq + Hash + Debug + Send {
 
     fn flag_use(&self) -> FlagUse;
 
+    /// Whether it only computes registers from registers, without the flags, and so can be moved past anything else.
+    fn is_pure(&self) -> bool;
+
+    /// The destination and the source, if it copies a whole register.
+    fn as_copy(&self) -> Option<(Reg, Reg)>;
+
     fn hints(&self) -> Hints {
         Hints::default()
     }

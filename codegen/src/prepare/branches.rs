@@ -1,7 +1,7 @@
 //! Changes to the shape of the control flow: computed gotos, compound conditions and shared returns.
 
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{BinOp, Block, Function, Op, Position, Probability, Type, Value};
+use minicc_ir::{BinOp, Block, Function, IntPred, Op, Position, Probability, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -128,4 +128,30 @@ pub(super) fn duplicate_returns(func: &mut Function) {
             pending.push(home);
         }
     }
+}
+
+/// Where a phi takes a constant on a path that has just found its variable equal to it, takes the variable instead,
+/// which is likely to be in the right register already.
+pub(super) fn reuse_tested_values(func: &mut Function) {
+    let mut changes = Vec::new();
+    for (block, phi) in func.blocks().flat_map(|block| func.phis(block).map(move |phi| (block, phi))) {
+        for (index, &constant) in func.args(phi).iter().enumerate().filter(|(_, arg)| func.as_const(**arg).is_some()) {
+            let pred = func.preds(block)[index];
+            let (from, to) = match (func.succs(pred), func.preds(pred)) {
+                ([_], &[before]) => (before, pred),
+                _ => (pred, block),
+            };
+            let branch = func.terminator(from);
+            let Op::CondBr(_) = func.op(branch) else { continue };
+            let (test, holds) = (func.arg(branch, 0), func.succs(from)[0] == to);
+            if func.op(test) == Op::ICmp(if holds { IntPred::Eq } else { IntPred::Ne }) && func.arg(test, 1) == constant
+            {
+                let tested = func.arg(test, 0);
+                let feeds_phi = func.users(tested).take(MOST_SUNK_INSTRUCTIONS).any(|user| func.op(user) == Op::Phi);
+                let calls = to == pred && func.insts(pred).any(|inst| matches!(func.op(inst), Op::Call(_)));
+                changes.extend(((func.op(tested) == Op::Phi || feeds_phi) && !calls).then_some((phi, index, tested)));
+            }
+        }
+    }
+    changes.into_iter().for_each(|(phi, index, value)| func.set_arg(phi, index, value));
 }

@@ -1,7 +1,4 @@
-//! Placing the additions that step loop variables and pointers.
-//!
-//! A variable's next value can share its register only if the old value is dead by then, so the step is moved down to
-//! its first use. A pointer's step is better still done by a load or a store:
+//! Letting a load or a store take a pointer's step, and later accesses use the pointer as it then is.
 //!
 //! ```text
 //! a = load p;  b = load p + 1;  q = p + 2      →      q = p + 2 together with a = load p;  b = load q - 1
@@ -57,17 +54,15 @@ pub(super) fn place(
     loops: &Loops,
 ) -> FxHashSet<Value> {
     let mut places = vec![0; func.value_count()];
-    let (mut phis, mut sums) = (Vec::new(), Vec::new());
+    let mut sums = Vec::new();
     for (inst, count) in loops.order().iter().flat_map(|&block| func.insts(block)).zip(1..) {
         places[inst.index()] = 4 * count;
-        match func.op(inst) {
-            Op::Phi => phis.push(inst),
-            Op::PtrAdd if func.as_const(func.arg(inst, 1)).is_some() => sums.push(inst),
-            _ => {}
+        if func.op(inst) == Op::PtrAdd && func.as_const(func.arg(inst, 1)).is_some() {
+            sums.push(inst);
         }
     }
     let mut placer = Placer { func, costs, dominators, loops, places, writebacks: FxHashSet::default() };
-    phis.into_iter().for_each(|phi| placer.sink_steps(phi));
+
     sums.into_iter().for_each(|sum| placer.merge_with_access(sum));
     placer.writebacks
 }
@@ -82,27 +77,6 @@ impl Placer<'_> {
     fn move_before(&mut self, inst: Value, next: Value) {
         self.func.move_to(inst, Position::Before(next));
         self.places[inst.index()] = self.places[next.index()] - 1;
-    }
-
-    fn sink_steps(&mut self, phi: Value) {
-        for index in 0..self.func.args(phi).len() {
-            let (func, step) = (&*self.func, self.func.arg(phi, index));
-            let is_step = matches!(func.op(step), Op::Bin(_) | Op::PtrAdd) && func.arg(step, 0) == phi;
-            if !is_step || func.use_count(step).max(func.use_count(phi)) > MOST_USES {
-                continue;
-            }
-            let (block, end) = (func.block(step), func.terminator(func.block(step)));
-            let here = |value| func.users(value).filter(|&user| func.block(user) == block && func.op(user) != Op::Phi);
-            // A compare for the branch is made at the branch, wherever it stands.
-            let is_exit_test = |user| matches!(func.op(user), Op::ICmp(_)) && func.users(user).eq([end]);
-            let first = here(step).filter(|&user| !is_exit_test(user)).min_by_key(|user| self.places[user.index()]);
-            let tests: SmallVec<[Value; 2]> = here(step).filter(|&user| is_exit_test(user)).collect();
-            let is_outlived = here(phi).any(|user| self.places[user.index()] > self.places[step.index()]);
-            if is_outlived || func.op(func.arg(step, 1)).is_leaf() {
-                tests.iter().for_each(|&test| self.move_before(test, end));
-                self.move_before(step, first.or(tests.first().copied()).unwrap_or(end));
-            }
-        }
     }
 
     fn accessed_type(&self, it: Use) -> Option<Type> {

@@ -42,6 +42,7 @@ pub(crate) fn prepare<M: Machine>(
     if optimises {
         branches::split_conditions(func, |func, a, b| machine.splits_condition(func, a, b));
         branches::duplicate_returns(func);
+        branches::reuse_tested_values(func);
     }
     func.remove_unreachable_blocks();
 

@@ -29,6 +29,8 @@ mod webs;
 
 use minicc_ir::OptLevel;
 
+pub(crate) use ranges::Partition;
+
 use crate::Context;
 use crate::machine::{Machine, MachineFunction, RegSet};
 use crate::pipeline::Timer;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Union-find over the numbers below a count.
-pub(super) struct Partition {
+pub(crate) struct Partition {
     parents: Vec<u32>,
 }
 

@@ -415,7 +415,9 @@ impl Spiller<'_> {
         for (worth, value) in candidates.drain(..) {
             let (bank, width) = (self.class(value).bank(), self.width(value));
             // Beyond the callee-saved registers, a value must be worth a reload after each of the loop's calls.
-            let room = if worth > calls { self.capacity[bank] } else { problem.kept_by_calls(bank) };
+            // A phi is likely to be dead, or to have become another value, by the time of those.
+            let is_phi = problem.value(value).def_block == self.block;
+            let room = if worth > calls || is_phi { self.capacity[bank] } else { problem.kept_by_calls(bank) };
             if worth > 0.0 && self.load[bank] + width <= room {
                 self.hold(value, Source::Entry, start..start + 2);
             } else if self.next_use[value as usize] != NEVER {

@@ -9,6 +9,7 @@ mod asm;
 mod calls;
 mod compares;
 mod forms;
+mod steps;
 
 use cranelift_entity::EntityRef;
 use minicc_ir::abi::Assignment;
@@ -299,6 +300,7 @@ pub(crate) fn select<M: Machine>(
     this.resolve_aliases();
     if cx.options.level != OptLevel::O0 {
         compares::remove_repeats(&mut this.out, prepared.loops.order());
+        steps::separate_steps(&mut this.out);
     }
     let frame = &mut this.out.frame;
     frame.has_frame_pointer |= match cx.options.frame_pointer {

@@ -38,9 +38,10 @@ pub fn escape(path: &Path) -> Result<Vec<u8>> {
         match byte {
             b'\n' => fail!("the name {path:?} has a newline, which a rule for make cannot hold"),
             b'$' => text.push(b'$'),
-            b' ' | b'\t' | b'#' | b':' => {
+            b' ' | b'\t' | b'#' | b':' | b'|' | b';' => {
                 let backslashes = text.iter().rev().take_while(|&&byte| byte == b'\\').count();
-                text.extend(std::iter::repeat_n(b'\\', backslashes + 1));
+                // make looks for a semicolon twice, and halves the backslashes before it each time.
+                text.extend(std::iter::repeat_n(b'\\', (backslashes + 1) * if byte == b';' { 3 } else { 1 }));
             }
             _ => {}
         }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
+use minicc_ir::Target;
 use minicc_ir::diagnostic::termcolor::Buffer;
 use rayon::prelude::*;
 
@@ -24,6 +25,7 @@ struct Job<'o> {
 }
 
 struct Product {
+    target: Target,
     bytes: Vec<u8>,
     dependency_rule: Vec<u8>,
 }
@@ -185,18 +187,18 @@ impl Job<'_> {
             let target = output.unwrap_or_else(|| renamed(self.source, "o"));
             dependency_rule = dependencies::rule(&options.dependencies, &target, path, &unit.dependencies)?;
         }
-        Ok(Product { bytes, dependency_rule })
+        Ok(Product { target: unit.target, bytes, dependency_rule })
     }
 
-    fn save(&self, product: Product) -> Result<Vec<u8>> {
+    fn save(&self, product: Product) -> Result<Product> {
         self.dependency_file.as_ref().map_or(Ok(()), |file| output::write(file, &product.dependency_rule))?;
         self.output.as_ref().map_or(Ok(()), |file| output::write(file, &product.bytes))?;
-        Ok(product.bytes)
+        Ok(product)
     }
 }
 
 /// Messages and outputs come in the order of the command line, however many threads compile.
-fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
+fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Product>> {
     let compile = |job: &Job| {
         let mut unit = Unit::new(options);
         let product = job.compile(options, &mut unit);
@@ -212,15 +214,17 @@ fn compile_all(options: &Options, jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
     let mut failure = None;
     let mut deliver = |(job, (messages, product)): (&Job, (Buffer, Result<Product>))| {
         to_stderr(messages.as_slice());
-        product.and_then(|product| job.save(product)).unwrap_or_else(|error| {
-            to_stderr(failure.replace(error).map(|earlier| earlier.report()).unwrap_or_default().as_bytes());
-            Vec::new()
-        })
+        let keep_last =
+            |error| to_stderr(failure.replace(error).as_ref().map(Error::report).unwrap_or_default().as_bytes());
+        product.and_then(|product| job.save(product)).map_err(keep_last).ok()
     };
     let products = if jobs.len() > 1 && !options.inspection.dumps_ir() && threads::start_pool(options.jobs) {
-        jobs.iter().zip(jobs.par_iter().with_max_len(1).map(compile).collect::<Vec<_>>()).map(&mut deliver).collect()
+        jobs.iter()
+            .zip(jobs.par_iter().with_max_len(1).map(compile).collect::<Vec<_>>())
+            .filter_map(&mut deliver)
+            .collect()
     } else {
-        jobs.iter().zip(jobs.iter().map(compile)).map(&mut deliver).collect()
+        jobs.iter().zip(jobs.iter().map(compile)).filter_map(&mut deliver).collect()
     };
     failure.map_or(Ok(products), Err)
 }
@@ -231,7 +235,9 @@ pub fn uses_colour(options: &Options, is_terminal: bool) -> bool {
 }
 
 /// `objects` has one for each source.
-fn link(options: &Options, objects: Vec<Vec<u8>>) -> Result<()> {
+fn link(options: &Options, objects: Vec<Product>) -> Result<()> {
+    let named_in_ir = objects.iter().map(|object| object.target).find(|&target| target != options.target());
+    let options = &options.for_target(named_in_ir.unwrap_or(options.target()));
     threads::release();
     let link_to = |output: &Path| {
         let (scratch, mut objects) = (Scratch::new()?, objects.iter().enumerate());
@@ -240,7 +246,7 @@ fn link(options: &Options, objects: Vec<Vec<u8>>) -> Result<()> {
             match input {
                 Input::Source(source) if let Some((index, object)) = objects.next() => {
                     let name = format!("{index}-{}", renamed(source, "o").display());
-                    words.push(tools::as_argument(&scratch.add(name, object)?));
+                    words.push(tools::as_argument(&scratch.add(name, &object.bytes)?));
                 }
                 Input::Source(Source { path, .. }) | Input::LinkerFile(path) => words.push(tools::as_argument(path)),
                 Input::LinkerFlag(flag) => words.push(flag.clone()),

@@ -35,6 +35,8 @@ pub struct Unit<'o> {
     options: &'o Options,
     pub sources: SourceMap,
     pub diagnostics: Diagnostics,
+    /// That of the options, unless IR text names another.
+    pub target: Target,
     /// The headers that were read.
     pub dependencies: Vec<Dependency>,
     /// The module is kept so that its owner chooses whether to spend time freeing it.
@@ -47,7 +49,7 @@ impl<'o> Unit<'o> {
     pub fn new(options: &'o Options) -> Self {
         let diagnostics = Diagnostics::new(options.warnings.clone());
         let (sources, dependencies, finished, log, times) = Default::default();
-        Self { options, sources, diagnostics, dependencies, finished, log, times }
+        Self { options, sources, diagnostics, target: options.target(), dependencies, finished, log, times }
     }
 
     /// Takes a file as far as the options' action says: to preprocessed text, IR text, assembly or an object.
@@ -95,9 +97,7 @@ impl<'o> Unit<'o> {
         if !needs_assembler {
             return Ok(bytes);
         }
-        let mut options = options.clone();
-        options.frontend.target = module.target();
-        self.stage("assembler", |_| tools::assemble(&options, &bytes))?
+        self.stage("assembler", |unit| tools::assemble(&options.for_target(unit.target), &bytes))?
     }
 
     /// Times a stage, and turns a panic in it into an internal error.
@@ -165,7 +165,7 @@ impl<'o> Unit<'o> {
             relocation: self.options.frontend.relocation_model,
             base: self.sources.file(file).start,
         };
-        read_module(&text, &options).map_err(|error| {
+        read_module(&text, &options).inspect(|module| self.target = module.target()).map_err(|error| {
             self.diagnostics.report(&self.sources, error.into());
             Error::Reported
         })

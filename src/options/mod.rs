@@ -187,6 +187,10 @@ impl Options {
         self.frontend.target
     }
 
+    pub(crate) fn for_target(&self, target: Target) -> Self {
+        Self { frontend: minicc_frontend::Options { target, ..self.frontend.clone() }, ..self.clone() }
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.inputs.iter().filter_map(|input| if let Input::Source(source) = input { Some(source) } else { None })
     }

@@ -49,7 +49,9 @@ def outputs(runs: list[Run], target: Target, folder: Path) -> list[str]:
     """What each run prints, and then a line that says how it ended."""
     if not runs:
         return []
-    lines = [f"RUN({it.caller.entry}, {it.callee.table if it.callee else 'no_table'}, {it.milliseconds})" for it in runs]
+    lines = [
+        f"RUN({it.caller.entry}, {it.callee.table if it.callee else 'no_table'}, {it.milliseconds})" for it in runs
+    ]
     (folder / "runs.h").write_text("\n".join(lines))
     objects = sorted({build.object for it in runs for build in (it.caller, it.callee) if build})
     guard = built_once(HERE / "guard.S", ".o", target.gcc, "-c")

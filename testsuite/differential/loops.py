@@ -8,7 +8,9 @@ from integers import I8, I16, I32, I64, U8, U16, U32, U64, Expr, IntType, binary
 
 FUNCTIONS = 50
 TYPES = [U8, U8, U8, I8, I8, U16, U16, I16, I16, I32, I32, U32, U32, I64, U64]
-OPERATORS = ["+"] * 6 + ["-"] * 4 + ["&", "&", "&", "|", "|", "^", "^", "<<", "<<", ">>", ">>", ">>", "*", "*", "/", "%"]
+OPERATORS = (
+    ["+"] * 6 + ["-"] * 4 + ["&", "&", "&", "|", "|", "^", "^", "<<", "<<", ">>", ">>", ">>", "*", "*", "/", "%"]
+)
 COMPARES = ["==", "!=", "<", "<", "<=", ">", ">", ">="]
 # Each pointer is into the middle of its array, so that signed indices reach it too.
 ARRAYS = {"bytes": U8, "chars": I8, "halves": U16, "shorts": I16, "words": I32}
@@ -68,7 +70,9 @@ class Function:
     def element(self, depth: int) -> Expr:
         index, name = self.expression(depth), self.rng.choice(self.arrays)
         if index.low < LOWEST_INDEX or index.high > HIGHEST_INDEX:
-            index = self.rng.choice([cast(index, U8), cast(index, I8), binary(index, "&", literal(self.rng.choice([15, 255])))])
+            index = self.rng.choice(
+                [cast(index, U8), cast(index, I8), binary(index, "&", literal(self.rng.choice([15, 255])))]
+            )
         if self.rng.random() < 0.3:
             moved = binary(index, "+", literal(self.rng.choice([-1, 1, 2, 3])))
             index = moved if moved.low >= LOWEST_INDEX and moved.high <= HIGHEST_INDEX else index
@@ -163,9 +167,9 @@ class Function:
         elif kind == 10 and in_loop:
             lines.append(f"if {self.condition(1)} {rng.choice(['break', 'continue'])};")
         elif kind == 11:
-            target, name = rng.choice(self.writable).text, rng.choice(self.arrays)
-            ends = [f"&{target}", f"{name} + {cast(self.variable(), U8).text}"]
-            lines.append(f"memcpy({', '.join(rng.sample(ends, 2))}, sizeof {target});")
+            scalar, name = rng.choice(self.writable).text, rng.choice(self.arrays)
+            ends = [f"&{scalar}", f"{name} + {cast(self.variable(), U8).text}"]
+            lines.append(f"memcpy({', '.join(rng.sample(ends, 2))}, sizeof {scalar});")
         else:
             self.assign(rng.choice(self.writable))
 
@@ -177,7 +181,9 @@ class Function:
             bound = binary(self.expression(1), "&", literal(rng.choice([7, 31, 63])))
             head = f"{type} {name}_end = {bound.text}, {name}"
             if step > 0:
-                return Expr(name, type, 0, 63), f"{head} = 0; {name} {rng.choice(['<', '<='])} {name}_end; {name} += {step}"
+                return Expr(
+                    name, type, 0, 63
+                ), f"{head} = 0; {name} {rng.choice(['<', '<='])} {name}_end; {name} += {step}"
             return Expr(name, type, 0, 63), f"{head} = {name}_end; {name}-- > 0;"
         if type.bits >= 32 and type.signed:
             start = rng.choice([0, 1, -5, 100, type.high - 130, type.low + 130])
@@ -186,7 +192,9 @@ class Function:
         *seen, end = (type.wrap(start + turn * step) for turn in range(trips + 1))
         is_monotonic = end - start == trips * step and rng.random() < 0.7
         test = f"{name} {('<' if step > 0 else '>') if is_monotonic else '!='} {cast(literal(end), type).text}"
-        return Expr(name, type, min(seen), max(seen)), f"{type} {name} = {literal(start).text}; {test}; {name} += {step}"
+        return Expr(
+            name, type, min(seen), max(seen)
+        ), f"{type} {name} = {literal(start).text}; {test}; {name} += {step}"
 
     def loop(self, depth: int) -> None:
         rng, lines, kind = self.rng, self.lines, self.rng.randrange(10)

@@ -8,6 +8,7 @@ from integers import I8, I16, I32, I64, U8, U16, U32, U64, IntType, edge, litera
 
 SIGNATURES = 50
 INTEGERS = [I8, U8, I16, U16, I32, U32, I64, U64]
+NOT_FLOATS: list[IntType | str] = [*INTEGERS, *INTEGERS, "_Bool", "void *", "wide"]
 FLOATS = ["float", "float", "double", "double", "long double"]
 
 PRELUDE = """\
@@ -52,14 +53,15 @@ class Signature:
         self.params = [self.type() for _ in range(rng.choice([1, 2, 3, 5, 8, 10, 13]))]
         self.named = rng.randint(1, len(self.params)) if rng.random() < 0.25 else None
         if self.named:
-            promoted: dict[str, IntType | str] = {"float": "double", "_Bool": I32} | {str(it): I32 for it in INTEGERS[:4]}
+            promoted: dict[str, IntType | str] = {str(narrow): I32 for narrow in ["_Bool", *INTEGERS[:4]]}
+            promoted["float"] = "double"
             for index, param in list(enumerate(self.params))[self.named - 1 :]:
                 self.params[index] = scalar(promoted[param.name]) if param.name in promoted else param
 
     def scalar(self) -> Type:
         if self.rng.random() < self.float_share:
             return scalar(self.rng.choice(FLOATS))
-        return scalar(self.rng.choice([*INTEGERS, *INTEGERS, "_Bool", "void *", "wide"]))
+        return scalar(self.rng.choice(NOT_FLOATS))
 
     def type(self) -> Type:
         return self.aggregate(2, None) if self.rng.random() < 0.4 else self.scalar()
@@ -76,7 +78,9 @@ class Signature:
             if uniform is None and rng.random() < 0.2:
                 base = rng.choice(INTEGERS)
                 bits = rng.randint(1, base.bits)
-                members.append(f"{base} {name} : {bits};" + (f" {base} : {rng.choice([0, 3])};" if rng.random() < 0.2 else ""))
+                members.append(
+                    f"{base} {name} : {bits};" + (f" {base} : {rng.choice([0, 3])};" if rng.random() < 0.2 else "")
+                )
                 leaves.append([(f".{name}", IntType(bits, base.signed))])
                 continue
             type = self.aggregate(depth - 1, uniform) if depth > 1 and rng.random() < 0.15 else uniform or self.scalar()
@@ -120,7 +124,9 @@ class Signature:
         results = list(self.fill("result", result))
         holder = f"{result.name} result" if results else ""
         callee = [f"va_list rest; va_start(rest, p{named - 1});"] if named else []
-        callee += [f"{declarations[at]} = va_arg(rest, {self.params[at].name});" for at in range(named or 99, len(self.params))]
+        callee += [
+            f"{declarations[at]} = va_arg(rest, {self.params[at].name});" for at in range(named or 99, len(self.params))
+        ]
         callee += [check for _, check in arguments] + [f"{holder};"] + [store for store, _ in results]
         # The callee owns its copy of an aggregate.
         spoiled = [(at, type) for at, type in enumerate(self.params) if type.is_aggregate]
@@ -150,4 +156,6 @@ def program(seed: int, numbers: Iterable[int] = range(SIGNATURES)) -> str:
         for number in chosen
     ]
     table = ["const struct entry TABLE[] = {", *entries, "};"]
-    return "\n".join([PRELUDE, wide, *texts, *table, "int ENTRY(const struct entry *other) {", *calls, "return 0;", "}\n"])
+    return "\n".join(
+        [PRELUDE, wide, *texts, *table, "int ENTRY(const struct entry *other) {", *calls, "return 0;", "}\n"]
+    )

@@ -7,6 +7,8 @@
 mod arithmetic;
 mod calls;
 mod memory;
+#[cfg(test)]
+mod tests;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;

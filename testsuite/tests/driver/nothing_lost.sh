@@ -131,7 +131,7 @@ test_the_same_bytes_on_every_run_and_thread_count() {
 
 test_tokens_go_back_to_make() {
     large a.c
-    printf 'all: 1.o 2.o\n%%.o:\n\t+minicc -O2 -c a.c -o $@\nplain:\n\tminicc -O2 -c a.c -o 3.o\n' >Makefile
+    printf '.PHONY: all plain\nall: 1.o 2.o\n%%.o:\n\t+minicc -O2 -c a.c -o $@\nplain:\n\tminicc -O2 -c a.c -o 3.o\n' >Makefile
     same "$(make --silent -j4 all plain 2>&1)" ''
     cmp 1.o 3.o
 }

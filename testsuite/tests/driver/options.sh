@@ -79,7 +79,11 @@ test_target_prefix_on_the_name() {
 }
 
 test_cortex_m_flags_agree_with_gcc() {
-    macros() { "$@" -dM -E - </dev/null | grep -E ' (__ARM_ARCH_7E?M__|__ARM_FP|__ARM_PCS(_VFP)?|__SOFTFP__) ' | sort; }
+    # gcc's __ARM_FP also has a bit for half precision, which minicc lacks.
+    macros() {
+        "$@" -dM -E - </dev/null | grep -E ' (__ARM_ARCH_7E?M__|__ARM_FP|__ARM_PCS(_VFP)?|__SOFTFP__) ' |
+            sed 's/FP 14/FP 12/; s/FP 6/FP 4/' | sort
+    }
     while read -r flags; do
         same "$(macros minicc --target=arm-none-eabi -mthumb $flags)" "$(macros arm-none-eabi-gcc -mthumb $flags)"
     done <<'END'

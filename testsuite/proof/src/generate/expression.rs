@@ -148,14 +148,14 @@ impl Generator<'_> {
                 let (address, access) = self.address(array, ty, depth);
                 self.flagged(Op::Load(access), ty, &[address])
             }
-            (_, 16..19) if let Some(earlier) = self.available.last().copied() => self.echo(earlier, ty, depth),
+            (_, 16..19) if let Some(earlier) = self.available.last().copied() => self.echo(earlier, ty),
             _ => self.binary(ty, depth),
         }
     }
 
     fn binary(&mut self, ty: Type, depth: u32) -> Value {
         // As text, an upper half needs a type of twice the width, which must fit in two registers.
-let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.word { 2 } else { 0 }]);
+        let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.word { 2 } else { 0 }]);
         let [a, mut b] = self.operands(ty, depth);
         // Most wide amounts would make poison, and with it a run that shows nothing.
         if op.is_shift() && !self.one_in(8) {
@@ -166,14 +166,14 @@ let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.wor
     }
 
     /// Combines an operation with a near copy of it, as in `(x & 1) != 0 | (x & 2) != 0`.
-    fn echo(&mut self, original: Value, ty: Type, depth: u32) -> Value {
-        let copy = self.near_copy(original, depth);
+    fn echo(&mut self, original: Value, ty: Type) -> Value {
+        let copy = self.near_copy(original);
         let args = [original, copy].map(|value| self.convert(value, ty));
         let op = self.pick(&BINARY_OPERATORS[..19]);
         self.flagged(Op::Bin(op), ty, &args)
     }
 
-    fn near_copy(&mut self, original: Value, depth: u32) -> Value {
+    fn near_copy(&mut self, original: Value) -> Value {
         let (op, ty) = (self.func.op(original), self.func.ty(original));
         if !matches!(op, Op::Bin(_) | Op::Cast(_) | Op::ICmp(_) | Op::Select) {
             return if ty == Type::Ptr { original } else { self.leaf(ty) };
@@ -185,7 +185,7 @@ let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.wor
                 self.func.constant(ty, (bits ^ self.rng.u64(..8)) % 64)
             }
             Some(_) => self.constant(self.func.ty(args[index])),
-            None => self.near_copy(args[index], depth),
+            None => self.near_copy(args[index]),
         };
         let op = if matches!(op, Op::ICmp(_)) && self.one_in(2) { Op::ICmp(self.pick(&PREDICATES)) } else { op };
         self.flagged(op, ty, &args)
@@ -201,10 +201,10 @@ let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.wor
         let (ty, pred) = (self.integer_type(), self.pick(&PREDICATES));
         let mut args = self.operands(ty, depth);
         if self.one_in(6) {
-            args[1] = self.near_copy(args[0], depth);
+            args[1] = self.near_copy(args[0]);
         }
         let compare = self.flagged(Op::ICmp(pred), Type::I1, &args);
-        if depth > 0 && self.one_in(6) { self.echo(compare, Type::I1, depth) } else { compare }
+        if depth > 0 && self.one_in(6) { self.echo(compare, Type::I1) } else { compare }
     }
 
     /// Often of what was compared, as in a minimum or an absolute value.
@@ -218,7 +218,7 @@ let op = self.pick(&BINARY_OPERATORS[..BINARY_OPERATORS.len() - if ty > self.wor
         }
         match self.rng.u8(..8) {
             0 if ty.is_int() => arms[1] = self.build().neg(arms[0]),
-            1 => arms[1] = self.near_copy(arms[0], depth),
+            1 => arms[1] = self.near_copy(arms[0]),
             2 if ty.is_int() => {
                 let (op, other) = (self.pick(&BINARY_OPERATORS[..19]), self.operand(ty, 0));
                 arms[1] = self.flagged(Op::Bin(op), ty, &[arms[0], other]);

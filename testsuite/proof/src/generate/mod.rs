@@ -52,7 +52,7 @@ struct Generator<'a> {
 }
 
 pub fn module(seed: u64, shape: Shape) -> Module {
-    generate(seed, shape, if seed % 3 == 0 { Target::THUMB_LINUX } else { Target::AARCH64_LINUX }, true)
+    generate(seed, shape, if seed.is_multiple_of(3) { Target::THUMB_LINUX } else { Target::AARCH64_LINUX }, true)
 }
 
 /// A module that calls nothing outside itself.

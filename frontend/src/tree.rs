@@ -248,6 +248,12 @@ pub struct Label {
     pub addressed_in: Option<EntityId>,
 }
 
+impl LabelId {
+    pub fn number(self) -> u64 {
+        u64::from(self.0) + 1
+    }
+}
+
 /// A stretch of a block that no jump may enter, and that may need work when it is left.
 pub struct Guard {
     pub outer: Option<GuardId>,
@@ -351,6 +357,9 @@ bitflags::bitflags! {
         const EXTERNAL_IN_GNU89 = 1 << 16;
         /// Declared only by a call, or by the compiler.
         const IMPLICIT = 1 << 17;
+        /// The function needs differences of its labels' addresses as constants, so `LabelId::number` stands for each
+        /// address, and a computed goto is a switch.
+        const NUMBERS_LABELS = 1 << 18;
     }
 }
 

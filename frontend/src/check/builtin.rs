@@ -196,7 +196,7 @@ impl Checker<'_> {
         let builtin = if is_reserved { lookup(text) } else { standard(text) }?;
         let text = text.trim_start_matches("__builtin_").to_owned();
         let has_arity = builtin.arity().contains(&arguments.len());
-        if !is_reserved && !(has_arity && self.means_library(name, &text)) {
+        if !(is_reserved || (has_arity && self.means_library(name, &text))) {
             return None;
         }
         if !has_arity {

@@ -5,15 +5,19 @@ use minicc_ir::{BinOp, FloatOp, FloatPred, IntPred, Span};
 use super::Checker;
 use super::call::Arguments;
 use super::fold::{Special, special_float};
-use super::library::with_real_type;
+use super::library::{is_enabled, with_real_type};
 use crate::tree::*;
 use crate::types::Ty;
 
 #[derive(Clone, Copy)]
 pub enum FloatBuiltin {
     Operation(FloatOp),
+    /// `floor` and its kin, whose results are exact in any format that holds the argument.
+    Round,
     Infinity,
-    Nan { is_quiet: bool },
+    Nan {
+        is_quiet: bool,
+    },
     Compare(FloatPred),
     IsNan,
     IsInfinite,
@@ -34,6 +38,7 @@ pub fn standard(name: &str) -> Option<(FloatBuiltin, Ty)> {
             "fmin" => FloatOp::Min,
             "fmax" => FloatOp::Max,
             "fma" => FloatOp::MulAdd,
+            "floor" | "ceil" | "trunc" | "round" | "rint" | "nearbyint" => return Some(FloatBuiltin::Round),
             _ => return None,
         }))
     })
@@ -88,6 +93,13 @@ impl Checker<'_> {
                 let arguments: Arguments = arguments.iter().map(|&argument| self.argument(argument, ty)).collect();
                 self.float_function(op, name, &arguments, span)
             }
+            FloatBuiltin::Round
+                if ty.is(Ty::DOUBLE) && self.ty(arguments[0]).is(Ty::FLOAT) && self.may_narrow(name) =>
+            {
+                let rounded = self.library_call(&format!("{name}f"), arguments, span);
+                self.convert(rounded, ty)
+            }
+            FloatBuiltin::Round => self.library_call(name, arguments, span),
             FloatBuiltin::Infinity => self.special(Special::Infinity, ty, span),
             FloatBuiltin::Nan { is_quiet } => {
                 let payload = self.constant_string(arguments[0]).and_then(|text| match crate::literal::number(text) {
@@ -116,6 +128,14 @@ impl Checker<'_> {
                 self.after(first, answer)
             }
         }
+    }
+
+    /// Whether the `float` version of a function may stand in for it: not in the definition of that very version.
+    fn may_narrow(&self, name: &str) -> bool {
+        let (narrow, caller) =
+            (format!("{name}f"), self.function.as_ref().map(|function| self.unit.entities[function.entity].name));
+        is_enabled(&narrow, self.session.options)
+            && caller.is_some_and(|caller| self.session.symbols.text(caller) != narrow)
     }
 
     fn real(&mut self, value: ExprId) -> ExprId {

@@ -179,11 +179,15 @@ impl Checker<'_> {
     }
 
     /// How far apart two constant addresses in one object are.
-    pub(super) fn address_difference(&self, left: ExprId, right: ExprId) -> Option<i64> {
+    pub(super) fn address_difference(&mut self, left: ExprId, right: ExprId) -> Option<i64> {
         if !self.context.wants_constant && self.unit.constant(left).and(self.unit.constant(right)).is_none() {
             return None;
         }
         let (right, left) = (self.address(right)?, self.address(left)?);
+        if let (Base::Label(a), Base::Label(b), Some(function)) = (left.base, right.base, &self.function) {
+            self.unit.entities[function.entity].marks |= Marks::NUMBERS_LABELS;
+            return Some((a.number() as i64 - b.number() as i64).wrapping_add(left.addend).wrapping_sub(right.addend));
+        }
         (left.base == right.base).then(|| {
             self.types().wrap(self.types().ptrdiff(), i128::from(left.addend) - i128::from(right.addend)) as i64
         })

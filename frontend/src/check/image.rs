@@ -174,16 +174,9 @@ impl Checker<'_> {
         let (image, unwritten) = self.unit.image(self.types().size(ty).unwrap_or(0), pieces);
         let mut faulty = unwritten.into_iter().filter_map(|index| Some((pieces[index].offset, pieces[index].value?)));
         if let Some((offset, value)) = faulty.find(|&(_, value)| !self.ty(value).is_error()) {
-            let is_label = |expr| matches!(self.address(expr), Some(Address { base: Base::Label(_), .. }));
-            let inner = if let Node::Convert(inner) = self.unit[value].node { inner } else { value };
-            let message = match self.unit[inner].node {
-                Node::PointerDifference(label, _) | Node::Integer(BinOp::Sub, label, _) if is_label(label) => {
-                    "differences of label addresses in static initializers are not supported".into()
-                }
-                _ if offset + 16 > LARGEST_IMAGE => {
-                    format!("a non-zero value lies past the limit of {LARGEST_IMAGE} bytes into its object")
-                }
-                _ => "the initializer of a static object must be constant".into(),
+            let message = match offset + 16 > LARGEST_IMAGE {
+                true => format!("a non-zero value lies past the limit of {LARGEST_IMAGE} bytes into its object"),
+                false => "the initializer of a static object must be constant".into(),
             };
             self.error(self.span(value), message);
         }

@@ -65,7 +65,7 @@ pub fn argument(types: &Types, ty: Ty, is_variadic: bool) -> Passing {
         _ if types.is_scalar(ty) => Passing::Scalar,
         0 => Passing::Nothing,
         _ if uses_float_registers && let Some((Some(base), 1..=4)) = homogeneous(types, ty) => pieces(base),
-        ..=4 => pieces(Type::I32),
+        1..=4 => pieces(Type::I32),
         17.. if target.is_aarch64() => Passing::Indirect,
         _ if size > LARGEST_FLATTENED => Passing::ByValue { align: align as u32 },
         _ => pieces(Type::int(8 * align as u32).unwrap_or(Type::I32)),

@@ -40,6 +40,15 @@ impl Memory {
     }
 }
 
+/// Some of the bytes of a bit-field. They hold `width` of its bits from `shift` on, and `before` come earlier.
+struct BitChunk {
+    chunk: Memory,
+    chunk_ty: Type,
+    shift: u32,
+    width: u32,
+    before: u32,
+}
+
 /// The alignment that is left `offset` bytes into something.
 fn align_at(align: u64, offset: u64) -> u64 {
     1 << (align | offset).trailing_zeros()
@@ -259,13 +268,12 @@ impl FunctionLowering<'_, '_, '_> {
         }
     }
 
-    /// For each chunk of a bit-field's bytes: its place, its type, the field's first bit in it, how many of the field's
-    /// bits it holds, and how many come before those.
-    fn bit_chunks(&mut self, memory: Memory, bits: BitField) -> smallvec::SmallVec<[(Memory, Type, u32, u32, u32); 2]> {
+    fn bit_chunks(&mut self, memory: Memory, bits: BitField) -> smallvec::SmallVec<[BitChunk; 2]> {
         let (first, end) = (u32::from(bits.shift), u32::from(bits.shift) + u32::from(bits.width));
         let describe = |(at, size): (u64, u64)| {
             let (low, high) = (first.max(8 * at as u32), end.min(8 * (at + size) as u32));
-            (self.part(memory, at, Ty::VOID), integer_type(size), low - 8 * at as u32, high - low, low - first)
+            let (chunk, chunk_ty) = (self.part(memory, at, Ty::VOID), integer_type(size));
+            BitChunk { chunk, chunk_ty, shift: low - 8 * at as u32, width: high - low, before: low - first }
         };
         chunks(bits.bytes.into()).map(describe).collect()
     }
@@ -273,7 +281,7 @@ impl FunctionLowering<'_, '_, '_> {
     fn load_bits(&mut self, memory: Memory, bits: BitField) -> Value {
         let ty = self.types.scalar(memory.ty);
         let mut result = None;
-        for (chunk, chunk_ty, shift, width, before) in self.bit_chunks(memory, bits) {
+        for BitChunk { chunk, chunk_ty, shift, width, before } in self.bit_chunks(memory, bits) {
             let is_signed = self.types.is_signed(memory.ty) && before + width == bits.width.into();
             let loaded = self.build().load(chunk_ty, chunk.address, chunk.raw_access());
             let part = self.extract_bits(loaded, shift, width, is_signed);
@@ -286,7 +294,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn store_bits(&mut self, memory: Memory, bits: BitField, value: Value) {
-        for (chunk, chunk_ty, shift, width, before) in self.bit_chunks(memory, bits) {
+        for BitChunk { chunk, chunk_ty, shift, width, before } in self.bit_chunks(memory, bits) {
             let mut build = self.build();
             let part = build.bin_const(BinOp::LShr, value, before.into());
             let mut part = build.resize(part, chunk_ty, false);

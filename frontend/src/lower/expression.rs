@@ -99,6 +99,7 @@ impl FunctionLowering<'_, '_, '_> {
                 let place = self.local_place(result);
                 self.load(place)
             }
+            Node::LabelAddress(label) if self.numbers_labels => self.func.constant(Type::Ptr, label.number()),
             Node::LabelAddress(label) => {
                 let block = self.landing(label);
                 self.func.leaf(Op::BlockAddress(block), Type::Ptr)

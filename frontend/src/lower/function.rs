@@ -68,6 +68,7 @@ pub struct FunctionLowering<'f, 'u, 'a> {
     pub span: Span,
     pub result: (Ty, Passing),
     pub contracts: bool,
+    pub numbers_labels: bool,
     /// What `Node::Current` and `Node::Operand` stand for.
     pub update: Option<(Value, Term)>,
     /// The block that all computed gotos go through, with the phi of their targets.
@@ -101,6 +102,7 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
             span: entity.span,
             result: (prototype.result, abi::result(types, prototype.result, prototype.is_variadic)),
             contracts: body.contracts.unwrap_or(true) && options.fp_contract != FpContract::Off,
+            numbers_labels: entity.marks.contains(Marks::NUMBERS_LABELS),
             update: None,
             dispatch: None,
             described: (options.debug_info && options.opt_level == OptLevel::O0).then(Vec::new),
@@ -209,7 +211,23 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
         })
     }
 
+    fn switch_on_label_numbers(&mut self, labels: &[LabelId]) {
+        let Some((block, target)) = self.dispatch else { return };
+        let states = labels.iter().map(|&label| (label.number(), self.scratch.labels[label]));
+        let arms: Vec<_> =
+            states.filter(|arm| arm.1.is_placed).map(|(number, state)| (number, state.block.unwrap())).collect();
+        self.start(block);
+        let (word, nowhere) = (self.word, self.func.add_block());
+        let number = self.build().cast(minicc_ir::Cast::PtrToInt, target, word);
+        self.func.terminate_with_switch(block, number, nowhere, &arms, self.span.into());
+        self.start(nowhere);
+        self.stop();
+    }
+
     fn finish_computed_gotos(&mut self, labels: &[LabelId]) {
+        if self.numbers_labels {
+            return self.switch_on_label_numbers(labels);
+        }
         let landings: Vec<_> = labels.iter().map(|&label| self.landing(label)).collect();
         if let Some((block, target)) = self.dispatch {
             self.start(block);

@@ -350,17 +350,20 @@ impl<'u> ModuleLowering<'u, '_> {
         let mut relocations = Vec::with_capacity(image.addresses.len());
         for &(offset, Address { base, addend }) in &image.addresses {
             let (target, label) = match base {
-                Base::Entity(id) => (id, None),
-                Base::Label(label) if let Some(function) = self.unit.labels[label].addressed_in => {
-                    (function, Some(label.as_u32()))
-                }
-                _ => {
-                    let range = offset as usize..(offset + self.module.target().pointer_bytes()) as usize;
-                    bytes.resize(bytes.len().max(range.end), 0);
-                    bytes[range.clone()].copy_from_slice(&addend.to_le_bytes()[..range.len()]);
-                    continue;
-                }
+                Base::Null => (None, None),
+                Base::Entity(id) => (Some(id), None),
+                Base::Label(label) => (self.unit.labels[label].addressed_in, Some(label)),
             };
+            let is_number =
+                |&id: &EntityId| label.is_some() && self.unit.entities[id].marks.contains(Marks::NUMBERS_LABELS);
+            let Some(target) = target.filter(|id| !is_number(id)) else {
+                let range = offset as usize..(offset + self.module.target().pointer_bytes()) as usize;
+                let number = label.map_or(0, LabelId::number).wrapping_add_signed(addend);
+                bytes.resize(bytes.len().max(range.end), 0);
+                bytes[range.clone()].copy_from_slice(&number.to_le_bytes()[..range.len()]);
+                continue;
+            };
+            let label = label.map(LabelId::as_u32);
             let target = self.global(target);
             self.need(target);
             relocations.push(DataRelocation { offset, target, label, addend });

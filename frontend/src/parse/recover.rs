@@ -56,11 +56,15 @@ fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, ex
     }
     let starts_line = found.flags.contains(Flags::LINE_START);
     if let Some(name) = previous.filter(|token| token.kind == Kind::Identifier && !starts_line)
-        && (matches!(found.kind, Kind::Identifier | Kind::Qualifier) || (found.kind == Kind::Star && expects("(")))
+        && matches!(found.kind, Kind::Identifier | Kind::Qualifier | Kind::Star)
     {
         return (name.span, unknown_type(&text(name)));
     }
-    if expects(";") && !expects("NUMBER") && (starts_line || found.kind == Kind::RightBrace) {
+    if expects(";")
+        && !expects("NUMBER")
+        && !expects("_Static_assert")
+        && (starts_line || found.kind == Kind::RightBrace)
+    {
         return (after_previous, format!("expected ';' before '{}'", text(found)));
     }
     let wanted = if expects("NUMBER") {

@@ -1,0 +1,2 @@
+#pragma once
+int defined_once = 1;

@@ -1,0 +1,3 @@
+#define INNER (missing + 1)
+#define OUTER(x) (x * INNER)
+int value = OUTER(2);

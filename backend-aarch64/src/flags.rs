@@ -7,6 +7,7 @@
 //! Selection writes `tst t, t` when only N and Z will be read, so the other flags do not matter there.
 
 use minicc_codegen::machine::{FlagUse, Instruction, Located};
+use minicc_codegen::pairs::remove_blanks;
 
 use crate::inst::{AluOp, Imm12, Inst, Operand, SP, ZR};
 
@@ -54,11 +55,4 @@ pub fn merge_compares(insts: &mut Vec<Located<Inst>>) {
     if has_merged {
         remove_blanks(insts);
     }
-}
-
-/// Removes the instructions that have been overwritten with `Unreachable`.
-pub fn remove_blanks(insts: &mut Vec<Located<Inst>>) {
-    let last = insts.pop();
-    insts.retain(|each| !matches!(each.inst, Inst::Unreachable));
-    insts.extend(last);
 }

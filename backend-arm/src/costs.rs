@@ -10,7 +10,7 @@ use crate::inst::{Imm, Width};
 /// The answers depend only on the DSP instructions and on which floats have instructions.
 pub fn costs(target: Target) -> &'static dyn Costs {
     const fn like(arch: Arch, fpu: Fpu) -> Thumb {
-        Thumb { target: Target { arch, fpu, ..Target::THUMB_LINUX } }
+        Thumb { target: Target { arch, fpu, ..Target::THUMB_LINUX }, for_size: false }
     }
     match target.fpu {
         _ if !target.has_dsp() => &const { like(Arch::ThumbV7m, Fpu::None) },
@@ -40,6 +40,8 @@ impl Costs for Thumb {
         let width = self.width_of(ty);
         let is_pair = !width.is_float() && self.target.size_of(ty) > 4;
         match mode {
+            // No 16-bit form has a negative offset.
+            AddressMode::Offset(..0) if self.for_size => false,
             AddressMode::Offset(offset) => width.reaches(offset) && (!is_pair || width.reaches(offset + 4)),
             AddressMode::Indexed { shift, extension } => {
                 !width.is_float() && !is_pair && shift <= 3 && extension.is_none()

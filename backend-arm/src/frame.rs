@@ -189,6 +189,10 @@ pub fn resolve(frame: &Frame, inst: &Inst) -> Option<Sequence> {
             let (base, offset) = frame.resolve(address);
             Some(offset_address(rd, base, offset, rd))
         }
+        Op::Pair { is_load, rt, address: Address::Stack(address) } => {
+            let (base, offset) = frame.resolve(address);
+            Some(smallvec![Op::Pair { is_load, rt, address: Address::Offset(base, offset as i32) }.into()])
+        }
         Op::Memory { is_load, width, rt, address: Address::Stack(address), may_merge } => {
             let (base, offset) = frame.resolve(address);
             let access = |base, offset: i64| {

@@ -16,18 +16,23 @@ use minicc_codegen::machine::{Machine, MachineFunction, Reg, RegisterFile};
 use minicc_codegen::select::Selector;
 use minicc_codegen::{Context, Options, Output};
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{Extension, Function, Global, Module, Target, Value};
+use minicc_ir::{Extension, Function, Global, Module, OptLevel, Target, Value};
 use object::elf;
 
 pub use crate::costs::costs;
 use crate::inst::Inst;
 
 pub fn compile(module: &mut Module, options: &Options) -> Result<Output, Vec<Diagnostic>> {
-    minicc_codegen::compile(&Thumb { target: module.target() }, module, options)
+    minicc_codegen::compile(
+        &Thumb { target: module.target(), for_size: options.level == OptLevel::Os },
+        module,
+        options,
+    )
 }
 
 struct Thumb {
     target: Target,
+    for_size: bool,
 }
 
 impl Machine for Thumb {

@@ -10,6 +10,7 @@ pub mod layout;
 pub mod legalise;
 pub mod machine;
 mod options;
+pub mod pairs;
 mod pipeline;
 mod prepare;
 mod regalloc;

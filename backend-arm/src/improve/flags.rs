@@ -1,9 +1,10 @@
 //! Removes compares whose flags another instruction can set.
 
 use cranelift_entity::EntityRef;
-use minicc_codegen::machine::{Class, Reg};
+use minicc_codegen::machine::{Class, Instruction, Kind, Reg};
+use minicc_codegen::pairs::remove_blanks;
 
-use super::{Function, Insts, WINDOW, erase, sweep, writes};
+use super::{Function, Insts, WINDOW, writes};
 use crate::inst::*;
 
 /// The flags that are live out of each block.
@@ -31,7 +32,7 @@ pub fn merge_compares(func: &mut Function) {
             }
             live = insts[at].inst.flags_live_before(live);
         }
-        sweep(insts);
+        remove_blanks(insts);
     }
 }
 
@@ -81,7 +82,7 @@ fn merge(insts: &mut Insts, at: usize, live: FlagSet) {
     let found = search(&mut (0..at).rev(), true).or_else(|| search(&mut (at + 1..end), false));
     if let Some(other) = found {
         insts[other].inst.sets_flags = true;
-        erase(&mut insts[at].inst);
+        insts[at].inst = Inst::unreachable();
     }
 }
 
@@ -100,17 +101,42 @@ pub fn settle_tests(func: &mut Function) {
             let repeats =
                 |half: usize| writers[half].is_some_and(|old: usize| insts[old].inst == insts[at + half].inst);
             if starts_test && repeats(0) && repeats(1) {
-                insts[at..at + 2].iter_mut().for_each(|each| erase(&mut each.inst));
+                insts[at..at + 2].iter_mut().for_each(|each| each.inst = Inst::unreachable());
             } else {
                 writers = [writers[1], Some(at)];
             }
         }
-        sweep(&mut insts);
+        remove_blanks(&mut insts);
         for each in &mut insts {
             if let Op::Alu { rd: rd @ UNUSED, .. } | Op::Move { rd: rd @ UNUSED, .. } = &mut each.inst.op {
                 *rd = func.new_virtual(Class::General);
             }
         }
         func[block].insts = insts;
+    }
+}
+
+/// Moves what stands between a compare and its reader above the compare, where it may set the flags and so be short.
+pub fn close_up(insts: &mut Insts) {
+    // The compare, and after it what has had to stay there.
+    let mut passed = None;
+    for at in 0..insts.len() {
+        let inst = &insts[at].inst;
+        if uses_flags(inst) || inst.kind() != Kind::Plain {
+            let is_compare = matches!(inst.op, Op::Compare { .. }) || inst.sets_flags && inst.flags_read().is_empty();
+            passed = (is_compare && !inst.is_conditional()).then_some(at);
+            continue;
+        }
+        let is_arithmetic = matches!(inst.op, Op::Alu { .. } | Op::Move { .. } | Op::Shift { .. } | Op::Product { .. });
+        let Some(start) = passed.filter(|&start| at - start < WINDOW && is_arithmetic) else { continue };
+        let (reads, results) = insts[at].inst.core_registers();
+        let is_independent = insts[start..at].iter_mut().all(|other| {
+            let (its_reads, its_results) = other.inst.core_registers();
+            !results.intersects(its_reads | its_results) && !reads.intersects(its_results)
+        });
+        if is_independent && !(reads | results).contains(SP) {
+            insts[start..=at].rotate_right(1);
+            passed = Some(start + 1);
+        }
     }
 }

@@ -30,25 +30,24 @@ pub fn before_allocation(cx: &Context, func: &mut Function) {
     flags::merge_compares(func);
     for block in &mut func.blocks {
         predicate::gather(&mut block.insts);
-        // The allocator could give `ldrd` its base for a result, which an interrupt on Cortex-M3 can corrupt.
-        if cx.target().arch != Arch::ThumbV7m {
-            pairs::pair_accesses(&mut block.insts, false);
-        }
+        pairs::pair_accesses(&mut block.insts, &func.frame);
     }
 }
 
 pub fn after_allocation(cx: &Context, func: &mut Function) {
+    let optimises = cx.options.level != OptLevel::O0;
     for block in &mut func.blocks {
+        if optimises {
+            pairs::pair_accesses(&mut block.insts, &func.frame);
+        }
         replace_each(&mut block.insts, |inst| frame::resolve(&func.frame, inst).or_else(|| made_real(cx, inst)));
     }
-    if cx.options.level == OptLevel::O0 {
+    if !optimises {
         return;
     }
+    func.blocks.iter_mut().for_each(|block| predicate::take_in_moves(&mut block.insts));
     flags::merge_compares(func);
-    for block in &mut func.blocks {
-        pairs::pair_accesses(&mut block.insts, cx.target().arch == Arch::ThumbV7m);
-        predicate::take_in_moves(&mut block.insts);
-    }
+    func.blocks.iter_mut().for_each(|block| flags::close_up(&mut block.insts));
     registers::use_dead_registers(cx, func);
     predicate::convert_branches(cx, func);
 }
@@ -92,6 +91,16 @@ fn made_real(cx: &Context, inst: &Inst) -> Option<Sequence> {
             let store = Op::Memory { is_load: false, width, rt, address, may_merge };
             Some(smallvec![store.into(), Inst::add_constant(base, base, step.into())?])
         }
+        // An interrupt could leave the base overwritten (Cortex-M3 erratum 602117).
+        Op::Pair { is_load: true, rt, address: Address::Offset(base, offset) }
+            if rt[0] == base && cx.target().arch == Arch::ThumbV7m =>
+        {
+            Some(
+                [1, 0]
+                    .map(|half| Inst::load(Width::Word, rt[half], Address::Offset(base, offset + 4 * half as i32)))
+                    .into(),
+            )
+        }
         _ => None,
     }
 }
@@ -110,13 +119,4 @@ fn reads_or_writes(inst: &mut Inst, reg: Reg) -> bool {
 
 fn writes(inst: &mut Inst, reg: Reg) -> bool {
     touches(inst, reg).1
-}
-
-/// Marks an instruction for `sweep`, so that the others keep their places meanwhile.
-fn erase(inst: &mut Inst) {
-    *inst = Op::Align.into();
-}
-
-fn sweep(insts: &mut Insts) {
-    insts.retain(|each| !matches!(each.inst.op, Op::Align));
 }

@@ -54,6 +54,12 @@ pub fn address(cx: &mut Cx, pointer: Value, beyond: i32, width: Width) -> Addres
     let rest = if width.reaches(offset) { offset } else { 0 };
     match symbols::fixed_address(cx, base, offset - rest) {
         Some(reg) => near(reg, rest),
+        None if !width.is_float()
+            && Inst::add_constant(R0, R0, offset as i32).is_none()
+            && let Base::Value(base) = base =>
+        {
+            Address::Indexed(cx.reg(base), constant_reg(cx, offset as u32), 0)
+        }
         None if width.reaches(beyond.into()) => Address::Offset(cx.reg(pointer), beyond),
         None => {
             let (rn, rd) = (cx.reg(pointer), cx.temp(Class::General));

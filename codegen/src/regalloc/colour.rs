@@ -5,6 +5,8 @@
 //! saves the most copies. A web for which none is free first tries to move others out of its way, and then falls apart
 //! along its coldest links. Last, each copy that is left tries to recolour one of its ends.
 
+mod low;
+
 use smallvec::SmallVec;
 
 use super::liveness::{group, grouped};
@@ -22,8 +24,6 @@ const MOST_DISPLACED: usize = 3;
 const RECOLOUR_DEPTH: u32 = 3;
 /// How many segments and points recolouring may look at, per segment of the function.
 const RECOLOUR_BUDGET: isize = 120;
-/// A long web with little use for a low register leaves this many to short ones.
-const SPARE_LOW_REGISTERS: u32 = 3;
 
 pub(super) struct Colouring {
     pub timeline: Timeline,
@@ -88,6 +88,7 @@ pub(super) fn colour(problem: &Problem, segments: Vec<Segment>) -> Colouring {
         colourer = Colourer::new(problem, out, links, webs);
     }
     colourer.recolour();
+    colourer.prefer_low();
     colourer.out
 }
 
@@ -205,9 +206,7 @@ impl<'a> Colourer<'a> {
             return 0.0;
         }
         let copies: f32 = self.neighbours(web).filter(|&(other, _)| other == reg).map(|(_, weight)| weight).sum();
-        let low_uses = if self.problem.file.low.contains(reg) { self.webs[web as usize].low_uses } else { 0 };
-        let encodings = low_uses as f32 * if self.problem.for_size { 0.4 } else { 0.002 };
-        copies + encodings - if self.costly(web).contains(reg) { SAVE_COST } else { 0.0 }
+        copies + self.encoding_worth(web, reg) - if self.costly(web).contains(reg) { SAVE_COST } else { 0.0 }
     }
 
     fn free_for(&self, web: u32) -> RegSet {
@@ -217,15 +216,13 @@ impl<'a> Colourer<'a> {
     }
 
     fn choose(&self, web: u32, free: RegSet) -> Option<Reg> {
-        let (file, info) = (&self.problem.file, &self.webs[web as usize]);
+        let file = &self.problem.file;
         let wanted =
             self.segments_of(web).fold(RegSet::EMPTY, |all, segment| all | union(&self.wanted[segment.points()]));
-        let is_dense = info.low_uses * 8 >= info.length;
-        let takes_low = is_dense || info.low_uses > 0 && (free & file.low).len() > SPARE_LOW_REGISTERS;
         let usual = free
             .preferring(!self.costly(web))
             .preferring(!wanted)
-            .preferring(if takes_low { file.low } else { !file.low })
+            .preferring(if self.takes_low(web, free) { file.low } else { !file.low })
             .preferring(!file.callee_saved)
             .preferring(self.saved)
             .preferring(!file.arguments)

@@ -69,7 +69,10 @@ pub fn add_constant(code: &mut Code<Inst>, to: Reg, from: Reg, value: i64) {
         (None, None) => {
             constant(code, SCRATCH, value.unsigned_abs());
             let op = if value < 0 { AluOp::Sub } else { AluOp::Add };
-            code.emit(Inst::alu(op, Size::X, to, from, Operand::Extended(SCRATCH, Extend::Uxtx, 0)));
+            // Only the extended form takes the stack pointer.
+            let distance =
+                if to == SP || from == SP { Operand::Extended(SCRATCH, Extend::Uxtx, 0) } else { SCRATCH.into() };
+            code.emit(Inst::alu(op, Size::X, to, from, distance));
         }
     }
 }

@@ -78,9 +78,8 @@ pub fn prologue(cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
     }
     if is_probed(cx, frame) {
         claim_with_probes(frame, code);
-    } else if frame.body_size > 0 {
-        add_constant(code, SP, SP, -(frame.body_size as i64));
-        code.cfi(Cfi::CfaOffset(frame.size));
+    } else {
+        move_stack_pointer(code, saves, frame.size);
     }
     if frame.is_dynamic {
         add_constant(code, FRAME_BASE, SP, 0);
@@ -88,10 +87,20 @@ pub fn prologue(cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
     }
 }
 
+/// From one depth below the stack pointer at entry to another, with a rule for unwinding after each step.
+fn move_stack_pointer(code: &mut Code<Inst>, mut depth: u64, to: u64) {
+    while depth != to {
+        let distance = depth as i64 - to as i64;
+        let step = if (4096..1 << 24).contains(&distance.abs()) { distance - distance % 4096 } else { distance };
+        add_constant(code, SP, SP, step);
+        depth = depth.wrapping_add_signed(-step);
+        code.cfi(Cfi::CfaOffset(depth));
+    }
+}
+
 fn claim_with_probes(frame: &Frame, code: &mut Code<Inst>) {
     if frame.body_size <= PROBE_INTERVAL as u64 {
-        add_constant(code, SP, SP, -(frame.body_size as i64));
-        code.cfi(Cfi::CfaOffset(frame.size));
+        move_stack_pointer(code, save_bytes(frame), frame.size);
         return code.emit(Inst::Store { what: saved_as(ZR), from: ZR, address: Address::Offset(SP, 0) });
     }
     add_constant(code, PROBE_LIMIT, SP, -(frame.body_size as i64));
@@ -102,9 +111,11 @@ fn claim_with_probes(frame: &Frame, code: &mut Code<Inst>) {
 
 pub fn epilogue(frame: &Frame, code: &mut Code<Inst>) {
     let (groups, saves) = (save_groups(frame), save_bytes(frame));
-    if frame.body_size > 0 || frame.is_dynamic {
+    if frame.is_dynamic {
         add_constant(code, SP, frame.base, frame.body_size as i64);
         code.cfi(Cfi::Cfa { register: dwarf_number(SP), offset: saves });
+    } else {
+        move_stack_pointer(code, frame.size, saves);
     }
     for &(first, second, offset) in groups.iter().rev() {
         let release = Address::Writeback { base: SP, moved: SP, step: saves as i16, is_pre_indexed: false };

@@ -74,6 +74,12 @@ pub fn compile<M: Machine>(machine: &M, module: &mut Module, options: &Options) 
     if options.format == Format::Object && crate::needs_assembler(module) {
         return Err(vec![Diagnostic::error(Span::NONE, "a module with inline assembly must go through an assembler")]);
     }
+    let is_unwritable = |name: &String| name.is_empty() || name.bytes().any(|byte| byte.is_ascii_control());
+    let mut symbols = module.symbols.table.values();
+    if let Some(symbol) = symbols.find(|symbol| symbol.section.iter().chain([&symbol.name]).any(is_unwritable)) {
+        let message = "the name of a symbol or a section cannot be empty or hold control characters";
+        return Err(vec![Diagnostic::error(symbol.span, message)]);
+    }
     let guard = (options.stack_protector != StackProtector::None).then(|| Guard::declare(&mut module.symbols));
     let mut bodies = std::mem::take(&mut module.bodies);
     let placement = Placement::new(&module.symbols, options);

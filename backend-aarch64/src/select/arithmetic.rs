@@ -4,7 +4,7 @@ use minicc_codegen::machine::{Class, Reg};
 use minicc_ir::{BinOp, Cast, Extension, Flags, Op, OptLevel, Type, UnOp, Value, low_bits};
 
 use super::fields::{self, Field, field_of};
-use super::operands::{self, Folded};
+use super::operands;
 use super::{
     Cx, as_binary, as_binary_const, as_negation, as_not, as_shift, conditions, into_result, into_temp, leaves,
     reg_or_zero, selects, size_of,
@@ -81,9 +81,12 @@ fn subtract(cx: &mut Cx, size: Size, [a, b]: [Value; 2]) {
     if try_multiply_add(cx, size, a, b, true) || try_count_if(cx, size, a, b, Cast::SExt) {
         return;
     }
-    let folded = operands::arithmetic(cx, b);
+    let a = reg_or_zero(cx, a);
+    if a == ZR && fields::try_negated_bit(cx, b) {
+        return;
+    }
     // Beside an extended operand, register 31 is the stack pointer.
-    let a = if matches!(folded, Some(Folded::Extended(..))) { cx.reg(a) } else { reg_or_zero(cx, a) };
+    let folded = if a == ZR { operands::shifted(cx, b, false) } else { operands::arithmetic(cx, b) };
     let b = operands::or_plain(cx, folded, b);
     into_result(cx, |to| Inst::alu(AluOp::Sub, size, to, a, b));
 }
@@ -269,7 +272,7 @@ fn insertion(cx: &Cx, rest: Value, part: Value) -> Option<(Value, Field)> {
         }
     }
     let is_below = cx.forms.of(func, rest).extends(Extension::Zero, field.shift, bits);
-    (is_below && !is_plain_shift && func.has_one_use(rest)).then_some((rest, field))
+    (is_below && !is_plain_shift).then_some((rest, field))
 }
 
 fn shift(cx: &mut Cx, inst: Value, op: BinOp) {

@@ -2,7 +2,7 @@
 
 use minicc_codegen::machine::Reg;
 use minicc_ir::lowered::Lowered;
-use minicc_ir::{BinOp, Cast, Extension, Flags, Function, IntPred, Op, Type, Value, low_bits};
+use minicc_ir::{BinOp, Cast, Extension, Flags, Function, IntPred, Op, Value, low_bits};
 
 use super::operands::{self, Folded};
 use super::{
@@ -322,30 +322,35 @@ fn extended_constant(cx: &Cx, value: Value, extension: Extension) -> Option<i64>
     Some(if extension == Extension::Sign || ty.bits() >= 32 { ty.signed(bits) } else { bits as i64 })
 }
 
-/// `cmp` or `cmn` with an immediate, if need be by way of the next constant up or down.
-pub fn try_immediate(cx: &mut Cx, pred: IntPred, size: Size, a: Reg, constant: i64) -> Option<Cond> {
-    let neighbour = match pred {
-        IntPred::Ult | IntPred::Slt | IntPred::Uge | IntPred::Sge => -1,
-        _ => i64::from(!pred.is_equality()),
-    };
-    let loosened = match pred.holds_when_equal() {
-        true => [IntPred::Ugt, IntPred::Ult][usize::from(pred.is_less())],
-        false => [IntPred::Uge, IntPred::Ule][usize::from(pred.is_less())],
-    };
-    // Neither end of either range has a neighbour that fits unless it fits itself.
-    let fits = |constant: i64| Imm12::new(constant.unsigned_abs());
-    let (pred, constant) = match fits(constant) {
-        Some(_) => (pred, constant),
-        None => (loosened.with_signedness(pred.is_signed()), constant.wrapping_add(neighbour)),
-    };
-    cx.emit(Inst::alu(
-        if constant < 0 { AluOp::Adds } else { AluOp::Subs },
-        size,
-        ZR,
-        a,
-        Operand::Imm(fits(constant)?),
-    ));
-    Some(Cond::of(pred))
+/// A compare with a constant that `cmp` or `cmn` can hold.
+#[derive(Clone, Copy)]
+pub struct Immediate {
+    pred: IntPred,
+    op: AluOp,
+    magnitude: Imm12,
+}
+
+impl Immediate {
+    /// If need be, by way of the next constant up or down. That never wraps to one that fits.
+    pub fn new(pred: IntPred, constant: i64) -> Option<Self> {
+        let exact = |pred, constant: i64| {
+            let op = if constant < 0 { AluOp::Adds } else { AluOp::Subs };
+            Imm12::new(constant.unsigned_abs()).map(|magnitude| Self { pred, op, magnitude })
+        };
+        let (other, step) = match pred.with_signedness(false) {
+            IntPred::Ult => (IntPred::Ule, -1),
+            IntPred::Uge => (IntPred::Ugt, -1),
+            IntPred::Ule => (IntPred::Ult, 1),
+            IntPred::Ugt => (IntPred::Uge, 1),
+            equality => (equality, 0),
+        };
+        exact(pred, constant).or_else(|| exact(other.with_signedness(pred.is_signed()), constant.wrapping_add(step)))
+    }
+
+    pub fn compare(self, cx: &mut Cx, size: Size, reg: Reg) -> Cond {
+        cx.emit(Inst::alu(self.op, size, ZR, reg, Operand::Imm(self.magnitude)));
+        Cond::of(self.pred)
+    }
 }
 
 /// Compares two integers, of which only the second may be a constant.
@@ -363,11 +368,11 @@ fn compare(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2]) -> Cond {
         if let Some(cond) = try_counted_down(cx, pred, a, constant) {
             return cond;
         }
-        if is_ready(cx, a) && !(cx.is_in_loop() && func.has_one_use(a) && operands::extended(cx, a).is_some()) {
-            let reg = cx.reg(a);
-            if let Some(cond) = try_immediate(cx, pred, size, reg, constant) {
-                return cond;
-            }
+        // In a loop the constant can wait in a register, and the compare then extends the other operand itself.
+        let must_extend = !is_ready(cx, a) || func.has_one_use(a) && operands::extended(cx, a).is_some();
+        if let Some(immediate) = Immediate::new(pred, constant).filter(|_| !(must_extend && cx.is_in_loop())) {
+            let reg = fields::extended(cx, a, extension);
+            return immediate.compare(cx, size, reg);
         }
     }
     if func.ty(a).bits() < 32 {
@@ -399,32 +404,27 @@ fn try_counted_down(cx: &mut Cx, pred: IntPred, value: Value, constant: i64) -> 
     if !is_adjacent || !func.flags(value).contains(Flags::NSW) || func.ty(value).bits() < 32 {
         return None;
     }
-    let reg = cx.reg(x);
-    try_immediate(cx, pred, size_of(cx, x), reg, -step)
+    let (immediate, reg) = (Immediate::new(pred, -step)?, cx.reg(x));
+    Some(immediate.compare(cx, size_of(cx, x), reg))
 }
 
+/// At most one operand is extended by an instruction of its own, since the compare can extend the other.
 fn compare_narrow(cx: &mut Cx, pred: IntPred, [a, b]: [Value; 2], is_ready: [bool; 2], extension: Extension) -> Cond {
     let bits = cx.func.ty(a).bits();
-    let (pred, [a, b]) = if is_ready[0] { (pred, [a, b]) } else { (pred.swapped(), [b, a]) };
-    let (op, left, right) = if is_ready.contains(&true) {
-        let extend = Extend::from_bits(bits, extension == Extension::Sign).filter(|_| is_ready.contains(&false));
-        let right = match extend {
-            Some(extend) => Operand::Extended(cx.reg(b), extend, 0),
-            None => fields::extended(cx, b, extension).into(),
-        };
-        (AluOp::Subs, fields::extended(cx, a, extension), right)
-    } else if pred.is_equality() {
+    if is_ready == [false; 2] && pred.is_equality() {
         let (a, b) = (cx.reg(a), cx.reg(b));
         let mask = BitMask::new(low_bits(bits), Size::W).expect("low bits are a mask");
-        (AluOp::Ands, into_temp(cx, |to| Inst::alu(AluOp::Eor, Size::W, to, a, b)), Operand::Mask(mask))
-    } else {
-        // At the top of the register, the bits above no longer count.
-        let (from, b, shift) = (cx.reg(a), cx.reg(b), 32 - bits as u8);
-        let field = BitField { lsb: 0, width: bits as u8, shift };
-        let raised = into_temp(cx, |to| Inst::Field { signed: false, size: Size::W, to, from, field });
-        (AluOp::Subs, raised, Operand::Shifted(b, Shift::Lsl, shift))
+        let difference = into_temp(cx, |to| Inst::alu(AluOp::Eor, Size::W, to, a, b));
+        cx.emit(Inst::alu(AluOp::Ands, Size::W, ZR, difference, Operand::Mask(mask)));
+        return Cond::of(pred);
+    }
+    let swaps = is_ready == [false, true];
+    let (pred, [a, b]) = if swaps { (pred.swapped(), [b, a]) } else { (pred, [a, b]) };
+    let right = match Extend::from_bits(bits, extension == Extension::Sign).filter(|_| is_ready.contains(&false)) {
+        Some(extend) => Operand::Extended(cx.reg(b), extend, 0),
+        None => fields::extended(cx, b, extension).into(),
     };
-    debug_assert!(cx.func.ty(a) != Type::I1, "legalisation leaves no compare of i1");
-    cx.emit(Inst::alu(op, Size::W, ZR, left, right));
+    let left = fields::extended(cx, a, extension);
+    cx.emit(Inst::alu(AluOp::Subs, Size::W, ZR, left, right));
     Cond::of(pred)
 }

@@ -31,6 +31,18 @@ impl Field {
         BitField { lsb: self.lsb as u8, width: self.width as u8, shift: self.shift as u8 }
     }
 
+    /// The same as a shift of a whole register of `size` bits, if the source has nothing in the way.
+    pub fn as_shift(self, cx: &Cx, size: u32) -> Option<Self> {
+        let (top, extension) = (self.lsb + self.width, if self.signed { Extension::Sign } else { Extension::Zero });
+        let is_clear =
+            top + self.shift == size || top < size && cx.forms.of(cx.func, self.source).extends(extension, top, size);
+        ((self.lsb > 0) != (self.shift > 0) && is_clear).then(|| Self {
+            width: size - self.lsb - self.shift,
+            signed: self.signed && self.shift == 0,
+            ..self
+        })
+    }
+
     /// Without what lies at or above bit `end` of the result.
     fn clipped(self, end: u32) -> Option<Self> {
         let width = self.width.min(end.checked_sub(self.shift).filter(|&room| room > 0)?);
@@ -131,18 +143,26 @@ pub fn field_of(cx: &Cx, inst: Value) -> Option<Field> {
 
 /// Emits the current instruction if it is a field.
 pub fn try_field(cx: &mut Cx, inst: Value) -> bool {
-    let Some(mut field) = field_of(cx, inst) else { return false };
-    let (bits, form) = (cx.func.ty(inst).bits(), cx.forms.of(cx.func, field.source));
-    // Where the source is extended already, a plain shift does the same, and reads better.
-    let (extension, size) = (if field.signed { Extension::Sign } else { Extension::Zero }, size_of(cx, inst).bits());
-    let top = field.lsb + field.width;
-    if (field.lsb > 0) != (field.shift > 0) && top < size && form.extends(extension, top, size) {
-        field.width = size - field.lsb - field.shift;
-        field.signed &= field.shift == 0;
-    }
-    let from = cx.reg(field.source);
-    into_result(cx, |to| field.instruction(bits, to, from));
+    let Some(field) = field_of(cx, inst) else { return false };
+    emit_field(cx, field.as_shift(cx, size_of(cx, inst).bits()).unwrap_or(field));
     true
+}
+
+/// `-(x >> n & 1)`  →  `sbfx x, n, 1`
+pub fn try_negated_bit(cx: &mut Cx, bit: Value) -> bool {
+    let bits = cx.func.ty(bit).bits();
+    let field = cx
+        .is_near(bit)
+        .then(|| field_of(cx, bit))
+        .flatten()
+        .filter(|it| (it.width, it.shift, it.signed) == (1, 0, false));
+    let field = field.map(|field| Field { signed: true, ..field }).filter(|field| field.is_encodable(bits));
+    field.map(|field| emit_field(cx, field)).is_some()
+}
+
+fn emit_field(cx: &mut Cx, field: Field) {
+    let (from, bits) = (cx.reg(field.source), cx.func.ty(cx.current).bits());
+    into_result(cx, |to| field.instruction(bits, to, from));
 }
 
 /// A `ZExt` or `SExt` that is not free.

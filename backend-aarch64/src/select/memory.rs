@@ -4,10 +4,10 @@ use minicc_codegen::code::TableStorage;
 use minicc_codegen::frame::Area;
 use minicc_codegen::machine::{Class, Instruction, Reg, Symbol};
 use minicc_codegen::select::Base;
-use minicc_ir::{Access, Cast, Global, Op, Ordering, RmwOp, SwitchId, Type, Value};
+use minicc_ir::{Access, BinOp, Cast, Global, Op, Ordering, RmwOp, SwitchId, Type, Value};
 
 use super::operands::{self, Folded};
-use super::{Cx, into_result, into_temp, leaves, reg_or_zero, selects};
+use super::{Cx, as_shift, into_result, into_temp, leaves, reg_or_zero, selects};
 use crate::finish::table_storage;
 use crate::inst::*;
 
@@ -87,9 +87,11 @@ fn indexed(cx: &mut Cx, sum: Value, offset: i64, what: Transferred) -> Option<Ad
             (index, extend, amount)
         }
         Some(Folded::Shifted(index, Shift::Lsl, amount)) if suits(amount) => (index, Extend::Uxtx, amount),
-        // The addition can do this work, and the access cannot.
-        Some(Folded::Extended(..)) if func.has_one_use(index) => return None,
-        _ => (index, Extend::Uxtx, 0),
+        // A narrower extension takes an instruction either way, and the access can still do the scaling.
+        _ => match as_shift(cx, index, BinOp::Shl).filter(|&(_, amount)| suits(amount) && cx.can_fold(index)) {
+            Some((index, amount)) => (index, Extend::Uxtx, amount),
+            None => (index, Extend::Uxtx, 0),
+        },
     };
     let base = match offset {
         0 => cx.reg(base),

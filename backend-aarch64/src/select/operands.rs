@@ -3,7 +3,7 @@
 use minicc_ir::{BinOp, Cast, Extension, Flags, Op, Type, Value};
 
 use super::fields::field_of;
-use super::{Cx, as_shift, reg_or_zero};
+use super::{Cx, as_shift, reg_or_zero, size_of};
 use crate::inst::{Extend, Operand, Shift};
 
 /// A second source, before its register has been asked for.
@@ -37,27 +37,53 @@ fn takes_operand(cx: &Cx, user: Value, is_shift: bool) -> bool {
     }
 }
 
-/// The value whose register is the same as this one's in all the bits of its type.
+/// The value that has the same register, and is computed at the same size.
 fn without_free_casts(cx: &Cx, mut value: Value) -> Value {
-    while matches!(cx.func.op(value), Op::Cast(Cast::PtrToInt | Cast::IntToPtr)) && cx.func.has_one_use(value) {
+    while is_free_cast(cx, value)
+        && cx.func.has_one_use(value)
+        && size_of(cx, cx.func.arg(value, 0)) == size_of(cx, value)
+    {
         value = cx.func.arg(value, 0);
     }
     value
 }
 
-pub fn shifted(cx: &Cx, value: Value, allows_rotation: bool) -> Option<Folded> {
-    let value = without_free_casts(cx, value);
-    let (shift, extension) = match cx.func.op(value) {
-        Op::Bin(BinOp::Shl) => (Shift::Lsl, None),
-        Op::Bin(BinOp::LShr) => (Shift::Lsr, Some(Extension::Zero)),
-        Op::Bin(BinOp::AShr) => (Shift::Asr, Some(Extension::Sign)),
-        Op::Bin(BinOp::RotR) if allows_rotation => (Shift::Ror, None),
+fn is_free_cast(cx: &Cx, value: Value) -> bool {
+    match cx.func.op(value) {
+        Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::Trunc) => true,
+        Op::Cast(Cast::ZExt | Cast::SExt) => cx.forms.is_free_extension(cx.func, value),
+        _ => false,
+    }
+}
+
+/// A shift by a constant, of a register as it is.
+fn as_plain_shift(cx: &Cx, value: Value, allows_rotation: bool) -> Option<(Value, Shift, u8)> {
+    let (func, size) = (cx.func, size_of(cx, value).bits());
+    if let Some(field) = field_of(cx, value).and_then(|field| field.as_shift(cx, size)) {
+        let shift = if field.shift > 0 { Shift::Lsl } else { [Shift::Lsr, Shift::Asr][usize::from(field.signed)] };
+        return Some((field.source, shift, (field.lsb + field.shift) as u8));
+    }
+    let (op, shift, extension) = match func.op(value) {
+        Op::Bin(op @ BinOp::Shl) => (op, Shift::Lsl, None),
+        Op::Bin(op @ BinOp::LShr) => (op, Shift::Lsr, Some(Extension::Zero)),
+        Op::Bin(op @ BinOp::AShr) => (op, Shift::Asr, Some(Extension::Sign)),
+        Op::Bin(op @ BinOp::RotR) if allows_rotation => (op, Shift::Ror, None),
         _ => return None,
     };
-    let Op::Bin(op) = cx.func.op(value) else { return None };
     let (source, amount) = as_shift(cx, value, op)?;
-    let is_ready = extension.is_none_or(|extension| cx.forms.is_extended(cx.func, source, extension, 32));
-    (is_ready && cx.can_fold_everywhere(value, |user| takes_operand(cx, user, true)))
+    // One bit-field instruction for the shift and the mask below it is as short, and quicker.
+    let ends_field = func.has_one_use(source)
+        && !is_free_cast(cx, source)
+        && field_of(cx, value).is_some_and(|it| it.source != source);
+    let is_ready = extension.is_none_or(|extension| cx.forms.is_extended(func, source, extension, 32));
+    (is_ready && !ends_field).then_some((source, shift, amount))
+}
+
+pub fn shifted(cx: &Cx, value: Value, allows_rotation: bool) -> Option<Folded> {
+    let value = without_free_casts(cx, value);
+    let (source, shift, amount) =
+        matches!(cx.func.op(value), Op::Bin(_)).then(|| as_plain_shift(cx, value, allows_rotation))??;
+    cx.can_fold_everywhere(value, |user| takes_operand(cx, user, true))
         .then_some(Folded::Shifted(source, shift, amount))
 }
 
@@ -68,8 +94,7 @@ pub fn extended(cx: &Cx, value: Value) -> Option<Folded> {
         field_of(cx, value).filter(|field| field.lsb == 0 && field.shift <= 4 && field.shift + field.width < bits)?;
     let extend = Extend::from_bits(field.width, field.signed)?;
     let extension = if field.signed { Extension::Sign } else { Extension::Zero };
-    let is_free =
-        |value| matches!(func.op(value), Op::Cast(Cast::ZExt | Cast::SExt)) && cx.forms.is_free_extension(func, value);
+    let is_free = |value| func.op(value) != Op::Cast(Cast::Trunc) && is_free_cast(cx, value);
     if is_free(value) || cx.forms.of(func, field.source).extends(extension, field.width, bits.max(32)) {
         return None;
     }

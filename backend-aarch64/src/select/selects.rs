@@ -85,9 +85,8 @@ pub fn min_max(cx: &mut Cx, op: BinOp, [a, b]: [Value; 2]) {
     let pred = op.picks_first_when().expect("a minimum or a maximum");
     // Both are needed in registers, so there is nothing to fold.
     let first = cx.reg(a);
-    let cond =
-        cx.func.as_signed_const(b).and_then(|constant| conditions::try_immediate(cx, pred, size, first, constant));
-    let cond = cond.unwrap_or_else(|| {
+    let immediate = cx.func.as_signed_const(b).and_then(|constant| conditions::Immediate::new(pred, constant));
+    let cond = immediate.map(|immediate| immediate.compare(cx, size, first)).unwrap_or_else(|| {
         let second = cx.reg(b);
         cx.emit(Inst::alu(AluOp::Subs, size, ZR, first, second));
         Cond::of(pred)

@@ -13,6 +13,7 @@ use crate::machine::{Instruction, Kind, MachineFunction};
 
 /// How many empty blocks one edge is threaded through.
 const MOST_HOPS: usize = 8;
+const DUPLICATION_ROUNDS: usize = 2;
 
 /// Sends edges past blocks that only jump, and joins blocks that always run together. Leaves `preds` up to date.
 pub fn tidy<I: Instruction>(func: &mut MachineFunction<I>) {
@@ -77,10 +78,15 @@ pub(crate) fn lay_out<I: Instruction>(func: &mut MachineFunction<I>, level: OptL
     }
     tails::merge(func, level == OptLevel::Os);
     tidy(func);
-    let order = order::by_frequency(func);
-    if !tails::duplicate(func, &order, level == OptLevel::Os) {
-        return order;
+    let mut budget = tails::budget(func);
+    let mut order = order::by_frequency(func);
+    // A new order leaves new jumps.
+    for _ in 0..DUPLICATION_ROUNDS {
+        if !tails::duplicate(func, &order, level == OptLevel::Os, &mut budget) {
+            break;
+        }
+        tidy(func);
+        order = order::by_frequency(func);
     }
-    tidy(func);
-    order::by_frequency(func)
+    order
 }

@@ -124,6 +124,8 @@ fn copy_cost<I: Instruction>(
             (length + func.frame.saved.len().div_ceil(4) as usize + 1, LONGEST_RETURN)
         }
         _ if tail.succs.len() > MOST_COPIED_EDGES => return None,
+        // The jump at the end of the copy may be replaced in the next round.
+        Kind::Jump if func[tail.succs[0]].terminator().kind() == Kind::ComputedJump => (length, LONGEST_TEST),
         // Each copy has its own history in the branch predictor.
         Kind::ComputedJump => (length.saturating_sub(LONGEST_DISPATCH), 0),
         // A larger instruction has its table with it.
@@ -136,12 +138,21 @@ fn copy_cost<I: Instruction>(
     (cost <= longest && tail.insts.iter().all(|each| each.inst.kind() != Kind::Opaque)).then_some(cost)
 }
 
+/// How many instructions duplication may add to a function.
+pub(super) fn budget<I>(func: &MachineFunction<I>) -> usize {
+    func.blocks.iter().map(|block| block.insts.len()).sum::<usize>() / 8 + 2 * LONGEST_DISPATCH
+}
+
 /// Replaces the jumps that `order` leaves by copies of their targets, where that pays. Says whether it did.
-pub(super) fn duplicate<I: Instruction>(func: &mut MachineFunction<I>, order: &[Block], for_size: bool) -> bool {
-    let size: usize = func.blocks.iter().map(|block| block.insts.len()).sum();
+pub(super) fn duplicate<I: Instruction>(
+    func: &mut MachineFunction<I>,
+    order: &[Block],
+    for_size: bool,
+    budget: &mut usize,
+) -> bool {
     let mut places = vec![0; func.blocks.len()];
     order.iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
-    let (mut budget, mut changed) = (size / 8 + 2 * LONGEST_DISPATCH, false);
+    let mut changed = false;
     for (mut id, index) in jumps(func, order) {
         let (target, frequency) = (func[id].succs[index], func[id].edge_frequency(index));
         let (block, tail) = (&func[id], &func[target]);
@@ -153,7 +164,7 @@ pub(super) fn duplicate<I: Instruction>(func: &mut MachineFunction<I>, order: &[
         let is_in_cycle = block.loop_depth > 0 || goes_back;
         let cost =
             if is_bare_return { Some(0) } else { copy_cost(func, tail, frequency, is_in_cycle).filter(|_| !for_size) };
-        let Some(cost) = cost.filter(|&cost| cost <= budget && target != id && block.has_frame == tail.has_frame)
+        let Some(cost) = cost.filter(|&cost| cost <= *budget && target != id && block.has_frame == tail.has_frame)
         else {
             continue;
         };
@@ -166,7 +177,7 @@ pub(super) fn duplicate<I: Instruction>(func: &mut MachineFunction<I>, order: &[
         }
         func[target].frequency = (func[target].frequency - frequency).max(func[target].frequency / 16.0);
         append_copy(func, id, target);
-        (budget, changed) = (budget - cost, true);
+        (*budget, changed) = (*budget - cost, true);
     }
     changed
 }

@@ -1,7 +1,7 @@
 //! Changes to the shape of the control flow: computed gotos, compound conditions and shared returns.
 
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{BinOp, Block, Function, IntPred, Op, Position, Probability, Type, Value};
+use minicc_ir::{BinOp, Block, Cast, Function, IntPred, Op, Position, Probability, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -52,6 +52,54 @@ pub(super) fn merge_computed_gotos(func: &mut Function) -> Result<(), Diagnostic
         targets.iter().zip(&passed).for_each(|(&target, args)| func.push_phi_args(target, args));
     }
     Ok(())
+}
+
+/// Removes phis of one operand, and lets a block that only tests a phi of truth values be decided on the way in.
+pub(super) fn branch_early(func: &mut Function) {
+    for block in func.blocks().collect::<Vec<_>>() {
+        let Some(phi) = func.phis(block).next() else { continue };
+        if func.preds(block).len() == 1 {
+            while let Some(phi) = func.first_inst(block).filter(|&inst| func.op(inst) == Op::Phi) {
+                func.replace(phi, func.arg(phi, 0));
+            }
+        } else if let Some(is_inverted) = only_tests(func, block, phi) {
+            let (branch, succs) = (func.terminator(block), [func.succs(block)[0], func.succs(block)[1]]);
+            let args = succs.map(|succ| func.edge_args(block, succ));
+            for pred in func.preds(block).to_vec() {
+                let value = func.incoming(phi, pred);
+                let truth = if func.op(value) == Op::Cast(Cast::ZExt) { func.arg(value, 0) } else { value };
+                let is_compare = matches!(func.op(truth), Op::ICmp(_) | Op::FCmp(_)) && func.block(truth) == pred;
+                if is_compare && func.op(func.terminator(pred)) == Op::Br {
+                    func.remove_terminator(pred);
+                    func.terminate(pred, func.op(branch), &[truth], &succs, func.loc(branch));
+                    succs.iter().zip(&args).for_each(|(&succ, args)| func.push_phi_args(succ, args));
+                    if is_inverted {
+                        func.swap_successors(pred);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Whether a block does nothing but branch on `phi`: `false` if on its being set, `true` if on its being zero.
+fn only_tests(func: &Function, block: Block, phi: Value) -> Option<bool> {
+    let (branch, next) = (func.terminator(block), func.next_inst(phi)?);
+    let is_plain =
+        matches!(func.op(branch), Op::CondBr(_)) && func.has_one_use(phi) && !func.succs(block).contains(&block);
+    if !is_plain || func.args(next).first() != Some(&phi) || func.preds(block).len() > MOST_RETURN_COPIES {
+        return None;
+    }
+    let is_test = || {
+        func.as_const(func.arg(next, 1)) == Some(0)
+            && func.users(next).eq([branch])
+            && func.next_inst(next) == Some(branch)
+    };
+    match func.op(next) {
+        Op::CondBr(_) => Some(false),
+        Op::ICmp(pred) if pred.is_equality() && is_test() => Some(pred == IntPred::Eq),
+        _ => None,
+    }
 }
 
 /// `br (a & b), T, F`  →  `br a, next, F;  next: br b, T, F`, and likewise for `|`, wherever `splits` says so.

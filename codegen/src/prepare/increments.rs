@@ -6,13 +6,14 @@
 
 use cranelift_entity::EntityRef;
 use minicc_ir::costs::{AddressMode, Costs};
-use minicc_ir::graph::{Dominators, Loops};
+use minicc_ir::graph::{Dominators, Frequencies, Loops};
 use minicc_ir::{Block, Flags, Function, Op, Position, Type, Use, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// Values with more uses are left alone.
 const MOST_USES: u32 = 40;
+const MOST_COPIES: usize = 3;
 
 struct Placer<'a> {
     func: &'a mut Function,
@@ -44,6 +45,32 @@ enum NeedKind {
         offset: i64,
     },
     Other,
+}
+
+/// Where `p + 4` is folded into hot accesses and needed in a register only on colder paths, computes it on those.
+pub(super) fn sink_cold_sums(func: &mut Function, frequencies: &Frequencies) {
+    let is_sum = |&inst: &Value| {
+        func.op(inst) == Op::PtrAdd && func.use_count(inst) > 1 && func.as_const(func.arg(inst, 1)).is_some()
+    };
+    for sum in func.all_insts().filter(is_sum).collect::<Vec<_>>() {
+        let is_access = |it: &Use| matches!(func.op(it.user), Op::Load(_) | Op::Store(_)) && it.index == 0;
+        let others: SmallVec<[Use; 4]> = func.uses(sum).filter(|it| !is_access(it)).take(MOST_COPIES + 1).collect();
+        let frequency: f32 = others.iter().map(|&it| frequencies.block(func.use_block(it))).sum();
+        let has_access = others.len() < func.use_count(sum) as usize;
+        if has_access && others.len() <= MOST_COPIES && frequency < 0.6 * frequencies.block(func.block(sum)) {
+            for it in others {
+                let before = if func.op(it.user) == Op::Phi { func.terminator(func.use_block(it)) } else { it.user };
+                let copy = func.insert(
+                    Position::Before(before),
+                    Op::PtrAdd,
+                    Type::Ptr,
+                    &func.args_array::<2>(sum),
+                    func.loc(sum),
+                );
+                func.set_arg(it.user, it.index, copy);
+            }
+        }
+    }
 }
 
 /// Gives the additions that the load or store after each is to perform.

@@ -40,6 +40,7 @@ pub(crate) fn prepare<M: Machine>(
     branches::merge_computed_gotos(func)?;
     switch::lower_switches(cx, func);
     if optimises {
+        branches::branch_early(func);
         branches::split_conditions(func, |func, a, b| machine.splits_condition(func, a, b));
         branches::duplicate_returns(func);
         branches::reuse_tested_values(func);
@@ -52,6 +53,9 @@ pub(crate) fn prepare<M: Machine>(
     let slots_escape = slots::any_escapes(func);
     let frame = slots::lay_out::<M>(cx, func, &frequencies, guard_slot)
         .ok_or_else(|| Diagnostic::error(cx.symbols[global].span, "this function's stack frame is 2 GiB or larger"))?;
+    if optimises {
+        increments::sink_cold_sums(func, &frequencies);
+    }
     leaves::compute_special_addresses(cx, func, &dominators, &loops, M::STACK_ALIGN.into());
     let writebacks =
         if optimises { increments::place(machine, func, &dominators, &loops) } else { FxHashSet::default() };

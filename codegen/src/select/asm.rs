@@ -110,6 +110,9 @@ impl<M: Machine> Selector<'_, M> {
             }
         }
         seating.spoken_for |= seating.clobbers;
+        if seating.spoken_for.intersects(file.callee_saved - file.allocatable) {
+            return Err("this `asm` statement names a register that the function's frame needs".into());
+        }
 
         let (mut operands, mut early_places) = (Vec::new(), RegSet::EMPTY);
         for (output, index) in source.outputs.iter().zip(0..) {

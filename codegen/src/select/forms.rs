@@ -4,7 +4,7 @@
 //! - A narrow constant is zero-extended, and so are the results of a compare and of a `CompareExchange`.
 //! - A load extends as `Forms::load_extension` says. An extension always fills at least 32 bits.
 //! - `And`, `Or` and `Select` of narrow values work on the low 32 bits of their operands' registers as they are, and
-//!   so does `Xor` of `i1`s. A right shift first extends its operand.
+//!   so does `Xor` of `i1`s. A right shift first extends its operand. A 16-bit swap keeps a clear top.
 //! - On a 64-bit target, any other instruction with a result of up to 32 bits clears the upper half.
 //!
 //! Nothing is claimed of phis: TypePromotion alone widens them.
@@ -195,6 +195,7 @@ impl Forms {
             Op::Select => Form::unsigned(set_bits(1).max(set_bits(2))),
             Op::Bin(BinOp::LShr) => Form::unsigned(set_bits(0).min(bits).saturating_sub(amount())),
             Op::Bin(BinOp::AShr) => Form::signed(bits - amount(), width),
+            Op::Un(UnOp::ByteSwap) if bits == 16 && set_bits(0) <= 16 => Form::unsigned(16),
             Op::Un(UnOp::LeadingZeros | UnOp::PopCount) => Form::unsigned(7),
             _ => Form::unsigned(width),
         }

@@ -288,6 +288,9 @@ pub(crate) fn select<M: Machine>(
         is_tail_call: false,
         errors: Vec::new(),
     };
+    // Until it is known whether the function has calls, `asm` must leave the frame pointer alone.
+    let needs_frame_pointer = this.out.frame.has_frame_pointer;
+    this.out.frame.has_frame_pointer |= cx.options.frame_pointer != FramePointer::Omit;
     M::select_entry(&mut this);
     let entry: Vec<_> = this.buffer.drain(..).map(|each| Located { origin: None.into(), ..each }).collect();
     this.copy_graph();
@@ -303,11 +306,12 @@ pub(crate) fn select<M: Machine>(
         steps::separate_steps(&mut this.out);
     }
     let frame = &mut this.out.frame;
-    frame.has_frame_pointer |= match cx.options.frame_pointer {
-        FramePointer::Omit => false,
-        FramePointer::NonLeaf => frame.has_calls,
-        FramePointer::All => true,
-    };
+    frame.has_frame_pointer = needs_frame_pointer
+        || match cx.options.frame_pointer {
+            FramePointer::Omit => false,
+            FramePointer::NonLeaf => frame.has_calls,
+            FramePointer::All => true,
+        };
     frame.is_pinned |= cx.options.frame_pointer == FramePointer::All;
     Ok(this.out)
 }

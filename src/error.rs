@@ -1,7 +1,7 @@
 //! Why a command failed.
 
 use std::path::Path;
-use std::process::ExitCode;
+
 use std::sync::OnceLock;
 
 use minicc_ir::fault::Fault;
@@ -58,8 +58,8 @@ impl Error {
         }
     }
 
-    pub fn exit_code(&self) -> ExitCode {
-        if let Self::Internal(_) = self { ExitCode::from(4) } else { ExitCode::FAILURE }
+    pub fn exit_status(&self) -> i32 {
+        if let Self::Internal(_) = self { 4 } else { 1 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Puts off the signals that would end the process for as long as it has temporary files.
 
+use std::io::Read;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -28,7 +29,9 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
 
 /// The mask of signals that the parent, such as `nohup`, wants ignored.
 fn ignored_signals() -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    // The file's size is not known beforehand, and it would be read a few bytes at a time.
+    let mut status = String::with_capacity(4096);
+    _ = std::fs::File::open("/proc/self/status").and_then(|mut file| file.read_to_string(&mut status));
     status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()).unwrap_or(0)
 }
 

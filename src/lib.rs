@@ -16,7 +16,6 @@ mod tools;
 mod unit;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 pub use error::Error;
 pub use minicc_codegen as codegen;
@@ -26,19 +25,18 @@ pub use minicc_midend as midend;
 pub use options::Options;
 pub use unit::{Unit, costs};
 
-/// Carries out a command line, whose first word is the program's name.
-pub fn main(arguments: Vec<OsString>) -> ExitCode {
+/// Carries out a command line, whose first word is the program's name, and ends the process.
+pub fn main(arguments: Vec<OsString>) {
     threads::find_jobserver();
     error::record_panics();
-    let outcome = threads::on_large_stack(|| {
-        minicc_ir::fault::catch("driver", "", || driver::run(&Options::parse(&arguments)?))?
-    });
-    threads::release();
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+    threads::on_large_stack(|| {
+        let outcome = minicc_ir::fault::catch("driver", "", || driver::run(&Options::parse(&arguments)?));
+        let status = outcome.unwrap_or_else(|fault| Err(fault.into())).err().map_or(0, |error| {
             output::to_stderr(error.report().as_bytes());
-            error.exit_code()
-        }
-    }
+            error.exit_status()
+        });
+        threads::release();
+        // All output is written, so there is no call to wait for stacks and heaps to be given back.
+        signal_hook::low_level::exit(status)
+    })
 }

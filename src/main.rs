@@ -1,6 +1,8 @@
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+mod allocator;
 
-fn main() -> std::process::ExitCode {
+#[global_allocator]
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+
+fn main() {
     minicc::main(std::env::args_os().collect())
 }

@@ -56,7 +56,7 @@ test_the_triple_chooses_the_target() {
 
 # Every test program's IR is valid for LLVM, and reading it loses nothing that printing shows.
 round_trip() {
-    for source in "$REPOSITORY"/testsuite/tests/{run,cases/run}/*.c; do
+    for source in $(find "$REPOSITORY/testsuite/tests" -path '*/run/*.c' -not -path '*/inputs/*'); do
         grep -q "^// TARGETS:" "$source" && continue
         for level in -O0 -O2; do
             minicc -w --target=$1 $level -S -emit-llvm "$source" $(sed -n 's|^// EXECUTE:||p' "$source" | head -1) -o first.ll

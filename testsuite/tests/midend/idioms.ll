@@ -257,3 +257,8 @@ define i1 @same_four_bytes(ptr %p, ptr %q) {
 
 declare i64 @strlen(ptr) "c-library"
 declare i32 @memcmp(ptr, ptr, i64) "c-library"
+
+define i1 @above_infinity(float %x) {
+  %above = fcmp ogt float %x, 0x7FF0000000000000
+  ret i1 %above
+}

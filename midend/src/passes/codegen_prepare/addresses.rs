@@ -148,7 +148,7 @@ fn takes_an_instruction(func: &Function, cx: &Context<'_>, inst: Value) -> bool 
 }
 
 /// The addressing mode that would absorb a `PtrAdd`.
-fn mode_of(func: &Function, address: Value) -> AddressMode {
+pub fn mode_of(func: &Function, address: Value) -> AddressMode {
     let bytes = func.arg(address, 1);
     if let Some(offset) = func.as_signed_const(bytes) {
         return AddressMode::Offset(offset);

@@ -3,6 +3,7 @@
 use minicc_ir::remark::Outcome;
 use minicc_ir::{BinOp, Cast, Flags, Function, Op, Type, Value};
 
+use super::addresses::mode_of;
 use crate::analysis::folding::{extension_folds, is_best_left_folded};
 use crate::analysis::transfer::no_wrap_flag;
 use crate::context::Context;
@@ -44,6 +45,33 @@ pub fn move_to_loads(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
     }
     changed
+}
+
+/// `load & 0xff`, `ext(trunc(load))`  →  a narrower load, which extends for free.
+pub fn narrow_loads(func: &mut Function, cx: &mut Context<'_>) -> bool {
+    let part_read = |inst| {
+        let truncated = func.as_extended(inst).filter(|ext| func.has_one_use(ext.source));
+        let by_casts = truncated.and_then(|ext| Some((func.as_trunc(ext.source)?, func.ty(ext.source), ext.signed)));
+        let (load, narrow, signed) = by_casts.or(func.as_low_mask(inst).map(|(x, kept)| (x, kept, false)))?;
+        let is_sole = matches!(func.op(load), Op::Load(access) if access.is_plain())
+            && func.has_one_use(load)
+            && narrow > Type::I1;
+        let keeps_mode = || {
+            func.as_ptr_add(func.arg(load, 0)).is_none()
+                || cx.costs.is_legal_address(narrow, mode_of(func, func.arg(load, 0)))
+        };
+        (is_sole && keeps_mode()).then_some((inst, load, narrow, signed))
+    };
+    let found: Vec<_> = func.all_insts().filter_map(part_read).collect();
+    for &(inst, load, narrow, signed) in &found {
+        cx.remark(Outcome::Folded, func.loc(inst), || "the load now reads only these bytes, and extends them".into());
+        let (op, address, ty) = (func.op(load), func.arg(load, 0), func.ty(inst));
+        let mut builder = func.build_before(load);
+        let part = builder.inst(op, narrow, &[address]);
+        let wide = builder.resize(part, ty, signed);
+        replace_and_clean(func, cx.symbols(), inst, wide);
+    }
+    !found.is_empty()
 }
 
 struct Mover {

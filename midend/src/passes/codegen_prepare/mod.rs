@@ -11,6 +11,7 @@ use crate::context::Context;
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let steps = [
         addresses::share_heads,
+        extensions::narrow_loads,
         extensions::move_to_loads,
         extensions::merge_dominated,
         addresses::sink_to_uses,

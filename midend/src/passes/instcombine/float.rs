@@ -6,7 +6,7 @@ use minicc_ir::{Cast, Flags, FloatOp, FloatPred, Op, Type, Value};
 use super::{Combiner, Rules, rules};
 use crate::pattern::Pattern;
 
-pub const FLOAT: Rules = rules![float_identity, divide_by_reciprocal, compare_narrow_floats];
+pub const FLOAT: Rules = rules![float_identity, divide_by_reciprocal, compare_narrow_floats, settled_float_compare];
 pub const CAST: Rules = rules![narrow_float_operation, convert_unextended, load_as_used];
 pub const SELECT: Rules = rules![select_as_float_min_max];
 
@@ -35,6 +35,20 @@ fn divide_by_reciprocal(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let is_exact = divisor.to_bits() << 12 == 0 && (divisor as f32).is_normal() && (divisor.recip() as f32).is_normal();
     let reciprocal = is_exact.then(|| cx.constant(cx.ty(inst), float_bits(cx.ty(inst), divisor.recip())))?;
     cx.rewrite(Op::Float(FloatOp::Mul), &[cx.arg(inst, 0), reciprocal], cx.flags(inst))
+}
+
+/// `x < NaN`, `x > ∞`, `|x| < 0`  →  `false`, and so for each compare that accepts all or none of what can happen
+fn settled_float_compare(cx: &mut Combiner, inst: Value) -> Option<Value> {
+    use std::cmp::Ordering::*;
+    let (Op::FCmp(pred), &[x, bound]) = (cx.op(inst), cx.args(inst)) else { return None };
+    let (pred, x, bound) = as_number(cx, bound)
+        .map(|bound| (pred, x, bound))
+        .or_else(|| Some((pred.swapped(), bound, as_number(cx, x)?)))?;
+    let least = if cx.op(x) == Op::Float(FloatOp::Abs) { 0.0 } else { f64::NEG_INFINITY };
+    let orders = [(Less, least < bound), (Equal, least <= bound), (Greater, bound < f64::INFINITY)];
+    let mut possible = orders.into_iter().filter(|&(_, can_happen)| can_happen);
+    let if_unordered = pred.holds_for(None);
+    possible.all(|(order, _)| pred.holds_for(Some(order)) == if_unordered).then(|| cx.boolean(if_unordered))
 }
 
 /// The `float` operands of an operation on `double`s, if each is one.

@@ -53,7 +53,7 @@ pub struct Forms<'a> {
     pub wide: Type,
     pub cfg: Rc<Cfg>,
     pub world: World<'a>,
-    pub costs: &'a dyn Costs,
+    costs: &'a dyn Costs,
     /// Most functions never need them.
     ranges: OnceCell<Ranges>,
 }
@@ -123,7 +123,9 @@ impl<'a> Forms<'a> {
             (IntPred::Eq | IntPred::Ne, Some(0)) => 0.9,
             (IntPred::Ult, Some(bound)) if bound.count_ones() == 1 => FOLDED,
             (IntPred::Ugt, Some(bound)) if (bound + 1).count_ones() == 1 => FOLDED,
+            // One instruction prepares both operands: the compare itself extends or shifts the second.
             (_, None) if self.costs.compare_extends_operand(self.narrow) => 0.5,
+            (_, None) => 0.6,
             _ => 1.0,
         };
         let is_offset =

@@ -17,6 +17,7 @@
 //! 16- and 8-bit values go to 32 bits; then, where registers are wider, 32-bit values go to 64. Preserves the graph.
 
 mod cut;
+mod expose;
 mod forms;
 pub mod reasons;
 mod rewrite;
@@ -29,7 +30,7 @@ use crate::context::Context;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let mut forms = Forms::new(cx.world, cx.costs, cx.cfg(func));
-    let mut changed = rewrite::expose_extensions(func, &forms);
+    let mut changed = expose::expose_extensions(func, cx);
     for (narrow, wide) in [(Type::I16, Type::I32), (Type::I8, Type::I32), (Type::I32, Type::I64)] {
         if wide > cx.word() {
             break;

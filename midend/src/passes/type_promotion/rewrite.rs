@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Block, Builder, Cast, Extension, Flags, Function, Op, Position, Type, Use, Value};
+use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, Op, Position, Type, Use, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -11,71 +11,12 @@ use super::cut::{Cut, Place};
 use super::forms::{Demand, Forms, Supply};
 use crate::analysis::transfer::no_wrap_flag;
 use crate::context::Context;
-use crate::edit::{remove_if_dead, replace_and_clean};
+use crate::edit::remove_if_dead;
 use crate::pattern::Pattern;
 
 /// A narrow view of a wide value that is known to be its extension.
-fn narrow_view(builder: &mut Builder<'_>, wide: Value, narrow: Type, flags: Flags) -> Value {
+pub fn narrow_view(builder: &mut Builder<'_>, wide: Value, narrow: Type, flags: Flags) -> Value {
     builder.flagged(Op::Cast(Cast::Trunc), narrow, &[wide], flags)
-}
-
-/// Writes out the extensions that selection would make for 8- and 16-bit operands, compares aside, so that they
-/// can be placed like any other.
-pub fn expose_extensions(func: &mut Function, forms: &Forms<'_>) -> bool {
-    let is_narrow =
-        |func: &Function, value| matches!(func.ty(value), Type::I8 | Type::I16) && func.as_const(value).is_none();
-    let users: Vec<_> =
-        func.all_insts().filter(|&inst| func.args(inst).iter().any(|&arg| is_narrow(func, arg))).collect();
-    let before = func.value_count();
-    for inst in users {
-        let (op, args) = (func.op(inst), SmallVec::<[Value; 4]>::from_slice(func.args(inst)));
-        // A compare can extend one operand itself, and a select needs neither extended.
-        if let Op::Bin(bin) = op
-            && let Some(order) = bin.picks_first_when()
-            && forms.costs.compare_extends_operand(func.ty(inst))
-        {
-            let picks_first = func.build_before(inst).icmp(order, args[0], args[1]);
-            func.rewrite(inst, Op::Select, &[picks_first, args[0], args[1]]);
-            continue;
-        }
-        if let Op::Bin(bin) = op
-            && let Some(signed) = operand_signedness(bin)
-        {
-            let (narrow, mut builder) = (func.ty(inst), func.build_before(inst));
-            let [a, b] = [args[0], args[1]].map(|arg| builder.resize(arg, Type::I32, signed));
-            let halves = bin == BinOp::LShr && builder.func.as_const(b).is_some_and(|amount| amount > 0);
-            let wide = builder.bin(bin, a, b);
-            let view = narrow_view(&mut builder, wide, narrow, no_wrap_flag(signed) | no_wrap_flag(halves || signed));
-            replace_and_clean(func, forms.world.symbols(), inst, view);
-            continue;
-        }
-        for (index, &arg) in args.iter().enumerate() {
-            let wanted = match op {
-                _ if !is_narrow(func, arg) => None,
-                Op::Switch(_) | Op::Cast(Cast::UiToFp) => Some(Extension::Zero),
-                Op::Cast(Cast::SiToFp) => Some(Extension::Sign),
-                Op::Call(id) => func.calls[id].signature.params[index - 1].extension,
-                Op::Ret => func.signature.results[index].extension,
-                _ => None,
-            };
-            let Some(signed) = wanted.map(|kind| kind == Extension::Sign) else { continue };
-            let (narrow, mut builder) = (func.ty(arg), func.build_before(inst));
-            let wide = builder.resize(arg, Type::I32, signed);
-            let keeps_type = matches!(op, Op::Call(_) | Op::Ret);
-            let operand = if keeps_type { narrow_view(&mut builder, wide, narrow, no_wrap_flag(signed)) } else { wide };
-            func.set_arg(inst, index, operand);
-        }
-    }
-    func.value_count() != before
-}
-
-/// For an operator whose low bits depend on its operands' high bits, how it reads them.
-fn operand_signedness(op: BinOp) -> Option<bool> {
-    match op {
-        BinOp::LShr | BinOp::UDiv | BinOp::URem | BinOp::UMin | BinOp::UMax => Some(false),
-        BinOp::AShr | BinOp::SDiv | BinOp::SRem | BinOp::SMin | BinOp::SMax => Some(true),
-        _ => None,
-    }
 }
 
 pub fn promote(

@@ -19,6 +19,8 @@ use crate::edit::ssa::SsaBuilder;
 
 /// The largest body, in instructions, for each factor.
 const FACTORS: [(u32, u64); 2] = [(12, 4), (28, 2)];
+/// With few registers, and code that is chosen for its density, only the smallest loops pay.
+const FACTORS_ON_THUMB: [(u32, u64); 2] = [(5, 4), (12, 2)];
 /// A loop that is entered less often than this, per call, is not worth its size.
 const COLD: f32 = 0.05;
 
@@ -26,12 +28,12 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     if !matches!(cx.level, OptLevel::O2 | OptLevel::O3) || cx.cfg(func).loops.is_empty() {
         return false;
     }
-    let cfg = simplify_loops(func, cx);
+    let (cfg, factors) = (simplify_loops(func, cx), if cx.target().is_aarch64() { FACTORS } else { FACTORS_ON_THUMB });
     let (frequencies, ranges) = (cfg.frequencies(func, cx.symbols()), std::cell::OnceCell::new());
     let (mut cloner, mut ssa, mut changed) = (Cloner::default(), SsaBuilder::default(), false);
     for id in cfg.loops.inner_first().filter(|&id| cfg.loops.is_innermost(id)) {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
-        let Some(size) = copyable_size(func, shape.blocks(), FACTORS[1].0) else { continue };
+        let Some(size) = copyable_size(func, shape.blocks(), factors[1].0) else { continue };
         let is_call = |inst| matches!(func.op(inst), Op::Call(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_));
         if shape.blocks().iter().any(|&block| func.insts(block).any(is_call))
             || frequencies.block(shape.preheader) < COLD
@@ -42,7 +44,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let (induction, ranges) = (Induction::new(func, shape, cx.word()), ranges.get_or_init(|| cx.ranges(func)));
         let Some(exit) = induction.counted_exit(func, ranges, shape.latch) else { continue };
         let most_trips = exit.most_trips(func, ranges);
-        let Some((_, factor)) = FACTORS.into_iter().find(|&(most, factor)| size <= most && most_trips > 4 * factor)
+        let Some((_, factor)) = factors.into_iter().find(|&(most, factor)| size <= most && most_trips > 4 * factor)
         else {
             continue;
         };

@@ -194,8 +194,11 @@ impl Lexer {
         }
         self.at_line_start = false;
         let (kind, length) = first_token(rest);
-        let is_irregular =
-            matches!(kind, Kind::Other | Kind::Slash) || matches!(rest.get(length), Some(b'\\' | b'\'' | b'"' | b'.'));
+        let is_irregular = match (kind, rest.get(length)) {
+            (Kind::Other | Kind::Slash, _) | (_, Some(b'\\')) | (Kind::Dot, Some(b'.')) => true,
+            (Kind::Identifier | Kind::Number, Some(b'\'' | b'"')) => true,
+            _ => false,
+        };
         if is_irregular && let Some(token) = self.irregular_token(kind, length, symbols) {
             return Token { flags, ..token };
         }
@@ -212,11 +215,8 @@ impl Lexer {
             self.position = text.len();
             return Some(Token::new(Kind::OpenComment, sym::EMPTY, Span::new(start, start + 2)));
         }
-        match text.get(self.position + length) {
-            Some(b'.') if kind != Kind::Dot && kind != Kind::Other => return None,
-            Some(b'\\' | b'\'' | b'"' | b'.') => {}
-            _ if kind == Kind::Other => {}
-            _ => return None,
+        if kind == Kind::Slash && text.get(self.position + length) != Some(&b'\\') {
+            return None;
         }
         // `joined` has the text that could belong to the token, and `ends` where each byte of it ends in the file.
         let (mut joined, mut ends) = (Vec::new(), Vec::new());

@@ -165,6 +165,11 @@ impl SourceMap {
         &self.files[id.0 as usize]
     }
 
+    /// The reading that was added as number `index`, from 0.
+    pub fn nth_file(&self, index: usize) -> Option<(FileId, &SourceFile)> {
+        Some((FileId(index as u32), self.files.get(index)?))
+    }
+
     pub fn files(&self) -> impl Iterator<Item = (FileId, &SourceFile)> {
         (0..).map(FileId).zip(&self.files)
     }

@@ -219,18 +219,17 @@ impl Checker<'_> {
 
     /// Whether a name of the C library is declared as the library has it, and not defined here.
     fn means_library(&mut self, name: Name, text: &str) -> bool {
-        let is_enabled = library::is_enabled(text, self.session.options);
         let id = match self.scopes.lookup(name.symbol) {
             Binding::None => return text == "alloca",
-            Binding::Entity(id) if is_enabled || text == "alloca" => id,
+            Binding::Entity(id) => id,
             _ => return false,
         };
-        let &Entity { ty, linkage, ref definition, .. } = &self.unit.entities[id];
+        let entity = &self.unit.entities[id];
         let is_own = self.function.as_ref().is_some_and(|function| function.entity == id);
-        if linkage != Linkage::External || !matches!(definition, Definition::None) || is_own {
-            return false;
-        }
-        self.library_type(text).is_some_and(|library| self.types().are_compatible_unqualified(ty, library))
+        entity.linkage == Linkage::External
+            && matches!(entity.definition, Definition::None)
+            && !is_own
+            && self.has_library_type(id, text)
     }
 
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], ty: Ty, span: Span) -> ExprId {

@@ -184,7 +184,8 @@ impl Checker<'_> {
         let &Entity { ty: old, span, linkage, marks, .. } = &self.unit.entities[id];
         let types = self.types();
         let is_static = storage.contains(Storage::STATIC);
-        if marks.contains(Marks::IMPLICIT) && types.is_function(ty) {
+        let result = types.prototype(ty).map(|prototype| prototype.result);
+        if marks.contains(Marks::IMPLICIT) && result.is_some_and(|result| result.is_void() || result.is(Ty::INT)) {
             let entity = &mut self.unit.entities[id];
             (entity.ty, entity.span, entity.linkage) =
                 (ty, name.span, if is_static { Linkage::Internal } else { linkage });
@@ -365,6 +366,10 @@ impl Checker<'_> {
                 self.name_error(name, "{} is an alias, and cannot also be defined");
             }
             return;
+        }
+        let is_elsewhere = !is_internal && (!is_defined || entity.is_inline_only(self.session.options));
+        if is_elsewhere && marks.intersects(Marks::REFERENCED | Marks::IMPLICIT) && self.types().is_function(ty) {
+            return self.add_library_attributes(id);
         }
         if marks.contains(Marks::TENTATIVE) && !is_defined {
             if let TypeKind::Array(element, Length::Unknown) = self.types().kind(ty) {

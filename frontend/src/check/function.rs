@@ -224,16 +224,29 @@ impl Checker<'_> {
                 self.name_warning(Warning::UnusedLabel, name, "unused label {}");
             }
         }
-        for &(guard, span) in &function.computed_gotos {
-            let guards = &self.unit.guards;
-            let mut open = std::iter::successors(guard, |&inner| guards[inner].outer);
-            let cleanup = open.find(|&each| matches!(guards[each].kind, GuardKind::Cleanup(_)));
-            let stays = |&label: &LabelId| self.unit.common_guard(cleanup, self.unit.labels[label].guard) == cleanup;
-            if cleanup.is_some() && !addressed.iter().all(stays) {
-                self.session.error(span, "a computed goto cannot leave the scope of a variable with a cleanup");
-            }
-        }
+        self.check_computed_gotos(&function.computed_gotos, &addressed);
         addressed
+    }
+
+    /// Any computed goto may go to any of the labels, so none may enter a guard or leave a cleanup that way.
+    fn check_computed_gotos(&mut self, gotos: &[(Option<GuardId>, Span)], labels: &[LabelId]) {
+        let unit = &self.unit;
+        let targets: Vec<_> = labels.iter().map(|&label| unit.labels[label].guard).collect();
+        let Some(around_targets) = targets.iter().copied().reduce(|a, b| unit.common_guard(a, b)) else { return };
+        let widen = |all: (_, Span), own: (_, Span)| match unit.common_guard(all.0, own.0) {
+            common if common == all.0 => all,
+            common => (common, own.1),
+        };
+        let Some((around_gotos, outermost)) = gotos.iter().copied().reduce(widen) else { return };
+        let leaves_cleanup = |&&(guard, _): &&(Option<GuardId>, Span)| {
+            let mut open = std::iter::successors(guard, |&inner| unit.guards[inner].outer);
+            let cleanup = open.find(|&each| matches!(unit.guards[each].kind, GuardKind::Cleanup(_)));
+            unit.common_guard(cleanup, around_targets) != cleanup
+        };
+        if let Some(&(_, span)) = gotos.iter().find(leaves_cleanup) {
+            self.session.error(span, "a computed goto cannot leave the scope of a variable with a cleanup");
+        }
+        targets.into_iter().for_each(|target| self.check_jump(around_gotos, target, outermost));
     }
 }
 

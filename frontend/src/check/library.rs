@@ -80,16 +80,25 @@ pub fn is_enabled(name: &str, options: &Options) -> bool {
     options.builtins && !options.freestanding && !options.disabled_builtins.iter().any(|disabled| disabled == name)
 }
 
-/// What is known of the external function `name`, which the translation unit does not define.
-pub fn attributes(name: &str, options: &Options) -> Attributes {
-    match name.trim_start_matches('_') {
-        "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext" => Attributes::RETURNS_TWICE,
-        _ if !is_enabled(name, options) => Attributes::empty(),
-        _ => signature(name).map_or(Attributes::empty(), |((_, attributes), _)| attributes | Attributes::BUILTIN),
-    }
-}
-
 impl Checker<'_> {
+    /// Adds what is known of an external function that the translation unit uses but does not define.
+    pub(super) fn add_library_attributes(&mut self, id: EntityId) {
+        let name = self.session.name(self.unit.entities[id].name);
+        let known = match (name.trim_start_matches('_'), signature(&name)) {
+            ("setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext", _) => Attributes::RETURNS_TWICE,
+            (_, Some(((_, attributes), _))) if self.has_library_type(id, &name) => attributes | Attributes::BUILTIN,
+            _ => return,
+        };
+        self.unit.entities[id].attributes |= known;
+    }
+
+    /// Whether the function may be taken for the library's function `name`.
+    pub(super) fn has_library_type(&mut self, id: EntityId, name: &str) -> bool {
+        let own = self.unit.entities[id].ty;
+        (is_enabled(name, self.session.options) || name == "alloca")
+            && self.library_type(name).is_some_and(|library| self.types().are_compatible_unqualified(own, library))
+    }
+
     /// The type that the library gives its function `name`.
     pub(super) fn library_type(&mut self, name: &str) -> Option<Ty> {
         let ((letters, _), real) = signature(name)?;

@@ -15,7 +15,7 @@ mod format;
 mod function;
 mod image;
 mod initializer;
-pub mod library;
+mod library;
 mod operator;
 mod scope;
 mod specifier;
@@ -175,8 +175,10 @@ impl<'a> Checker<'a> {
 
     pub fn too_deep(&mut self, span: Span) {
         if !std::mem::replace(&mut self.is_too_deep, true) {
-            self.session
-                .error(span, format!("the expression or statement is deeper than the limit of {HEIGHT_LIMIT} levels"));
+            self.session.error(
+                span,
+                format!("the expression or statement is nested deeper than the limit of {HEIGHT_LIMIT} levels"),
+            );
         }
     }
 

@@ -27,7 +27,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::debug::DebugBuilder;
 use self::function::{FunctionLowering, Scratch};
 use crate::DefaultVisibility;
-use crate::check::library;
 use crate::session::Session;
 use crate::symbol::Symbol;
 use crate::tree::*;
@@ -223,7 +222,6 @@ impl<'u> ModuleLowering<'u, '_> {
             (Some(prototype), definition) => {
                 let mut attributes = entity.attributes;
                 if !is_defined {
-                    attributes |= library::attributes(&name, options);
                     attributes.remove(Attributes::ALWAYS_INLINE);
                 }
                 // What returns nothing, or does not return, is called only for its effects.

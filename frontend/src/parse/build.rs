@@ -349,6 +349,11 @@ impl<'b, 'a> Builder<'b, 'a> {
         label: Option<Strings>,
     ) -> Box<Declaration> {
         (declarator.attributes, declarator.asm_label) = (self.claim(l, r), label);
+        if declarator.derivations.iter().skip(1).any(|derivation| matches!(derivation, Derivation::Function(_))) {
+            // These may be meant for the function that the result points to.
+            use AttributeKind::{Const, Malloc, NoReturn, Pure};
+            declarator.attributes.retain(|attribute| !matches!(attribute.kind, Const | Malloc | NoReturn | Pure));
+        }
         self.declare(declarator.name, declaration.specifiers.storage.contains(Storage::TYPEDEF));
         declaration.declarators.push((declarator, None));
         declaration

@@ -95,6 +95,7 @@ impl Preprocessor<'_, '_> {
                     }
                     return false;
                 }
+                Kind::LeftParen if depth >= NESTING_LIMIT => self.too_nested(name.span),
                 Kind::LeftParen => depth += 1,
                 Kind::RightParen if depth > 0 => depth -= 1,
                 Kind::Comma if takes_commas => {}
@@ -129,6 +130,10 @@ impl Preprocessor<'_, '_> {
             return false;
         }
         self.charge(call.written.len(), call.span)
+    }
+
+    fn too_nested(&mut self, span: Span) {
+        self.stop(span, format!("macro calls or their brackets are nested deeper than the limit of {NESTING_LIMIT}"));
     }
 
     /// Counts work against the limit, and gives whether the preprocessor may go on.
@@ -240,7 +245,7 @@ impl Preprocessor<'_, '_> {
             if !written.iter().any(|token| token.kind == Kind::Identifier && self.is_defined(token.symbol)) {
                 call.expanded.extend_from_slice(written);
             } else if self.depth >= NESTING_LIMIT {
-                self.stop(call.span, format!("macro calls are nested deeper than the limit of {NESTING_LIMIT}"));
+                self.too_nested(call.span);
             } else {
                 self.expand_alone(written, &mut call.expanded);
             }

@@ -19,12 +19,20 @@ struct Printer {
     files: Vec<FileId>,
     path: std::path::PathBuf,
     line: u32,
+    /// How many readings of files have been looked at for markers.
+    announced: usize,
 }
 
 pub fn print(preprocessor: &mut Preprocessor) -> Vec<u8> {
     let options = preprocessor.session.options;
-    let mut printer =
-        Printer { out: Vec::new(), line_markers: options.line_markers, files: Vec::new(), path: "".into(), line: 0 };
+    let mut printer = Printer {
+        out: Vec::new(),
+        line_markers: options.line_markers,
+        files: Vec::new(),
+        path: "".into(),
+        line: 0,
+        announced: 0,
+    };
     if let Some(main) = preprocessor.open_files.first() {
         let sources = &*preprocessor.session.sources;
         printer.go_to(sources, sources.file(main.id).start);
@@ -59,6 +67,7 @@ pub fn print(preprocessor: &mut Preprocessor) -> Vec<u8> {
         (previous, previous_start) = (token, printer.out.len());
         printer.out.extend_from_slice(spelling);
     }
+    printer.announce_files(preprocessor.session.sources);
     printer.end_line();
     if options.dump_macros { preprocessor.dump_macros() } else { printer.out }
 }
@@ -82,9 +91,21 @@ impl Printer {
         }
     }
 
+    /// Prints markers even for headers with nothing but directives, since tools such as ccache learn of them that way.
+    fn announce_files(&mut self, sources: &SourceMap) {
+        while let Some((id, file)) = sources.nth_file(self.announced).filter(|_| self.line_markers) {
+            self.announced += 1;
+            if !file.included_from.is_none() {
+                self.end_line();
+                self.change_file(sources, id, file.start);
+            }
+        }
+    }
+
     /// Starts a line that is read back as the line of `offset`, and gives the column of `offset`.
     fn go_to(&mut self, sources: &SourceMap, offset: u32) -> u32 {
         self.end_line();
+        self.announce_files(sources);
         let Some(location) = sources.location(offset) else { return 1 };
         if !self.line_markers {
             return location.column;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use codespan_reporting::diagnostic::{self as report, Label, LabelStyle};
-use codespan_reporting::files::{Error, Files};
+use codespan_reporting::files::{Error, Files, column_index};
 use codespan_reporting::term::{self, termcolor::WriteColor};
 
 use super::{Diagnostic, Severity};
@@ -12,6 +12,8 @@ use crate::source::{FileId, SourceMap, Span};
 
 /// The most macros that one diagnostic names.
 const TRAIL_LIMIT: usize = 6;
+/// The most bytes of a line that are shown.
+const WINDOW: usize = 400;
 
 pub struct Renderer<'a> {
     sources: &'a SourceMap,
@@ -25,6 +27,8 @@ pub struct Region<'a> {
     file: FileId,
     path: &'a std::path::Path,
     line_shift: isize,
+    /// The part that is shown of a very long line.
+    window: Option<(usize, usize)>,
 }
 
 impl<'a> Renderer<'a> {
@@ -92,11 +96,19 @@ impl<'a> Renderer<'a> {
     fn label(&self, style: LabelStyle, span: Span, message: &str) -> Option<Label<Region<'a>>> {
         let (id, span) = self.sources.resolve(span)?;
         let (file, location) = (self.sources.file(id), self.sources.location(span.start)?);
-        let line_shift = location.line as isize - file.line_index(span.start) as isize;
-        let text = self.text(id);
-        let range = text.floor_char_boundary((span.start - file.start) as usize)
-            ..text.ceil_char_boundary((span.end - file.start) as usize);
-        Some(Label::new(style, Region { file: id, path: location.path, line_shift }, range).with_message(message))
+        let (first, text) = (file.line_index(span.start), self.text(id));
+        let (start, mut end) =
+            (text.floor_char_boundary((span.start - file.start) as usize), (span.end - file.start) as usize);
+        let is_long = |index| file.line_range(index).is_some_and(|line| line.len() > WINDOW);
+        let window = file.line_range(first).filter(|_| (first..=file.line_index(span.end)).any(is_long)).map(|line| {
+            let from = text.floor_char_boundary(start.saturating_sub(WINDOW / 8).max(line.start));
+            let to = text.ceil_char_boundary(line.end.min(from + WINDOW / 4));
+            end = end.min(to - 1).max(start);
+            (from, to)
+        });
+        let region =
+            Region { file: id, path: location.path, line_shift: location.line as isize - first as isize, window };
+        Some(Label::new(style, region, start..text.ceil_char_boundary(end)).with_message(message))
     }
 
     /// The file with a `?` for each byte that is not printable UTF-8, so that offsets keep their meaning.
@@ -135,8 +147,14 @@ impl<'a, 'map: 'a> Files<'a> for Renderer<'map> {
         Ok(line_index.saturating_add_signed(region.line_shift))
     }
 
+    fn column_number(&'a self, region: Region<'map>, line_index: usize, byte_index: usize) -> Result<usize, Error> {
+        let line = self.line_range(Region { window: None, ..region }, line_index)?;
+        Ok(column_index(self.text(region.file), line, byte_index) + 1)
+    }
+
     fn line_range(&'a self, region: Region<'map>, line_index: usize) -> Result<Range<usize>, Error> {
-        let range = self.sources.file(region.file).line_range(line_index);
+        let line = self.sources.file(region.file).line_range(line_index);
+        let range = region.window.map(|(from, to)| from..to).or(line);
         range.ok_or(Error::LineTooLarge { given: line_index, max: line_index.saturating_sub(1) })
     }
 }

@@ -57,3 +57,13 @@ void library(char *to) { memcpy(to, "hello", strlen("hello")); }
 // CHECK: call float @floorf(float %x)
 double floor(double);
 double rounded(float x) { return floor(x); }
+
+// Neither of these is what it may seem: the result's function does not return, and this is not the library's `exit`.
+// CHECK-LABEL: @not_dead(
+// CHECK: ret i32 7
+void (__attribute__((noreturn)) *handler(void))(void);
+long exit(void);
+int not_dead(void) {
+    handler(), exit();
+    return 7;
+}

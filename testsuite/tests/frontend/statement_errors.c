@@ -22,3 +22,10 @@ again: again:; // error: defined twice
     int n; // error: 'n' is declared twice
     __asm__("%1" : "=r"(n)); // error: names no operand
 }
+
+void computed(int n, void *target) {
+    goto *target; // error: enters the scope of a variable-length array
+    char array[n];
+inside:
+    target = &&inside;
+}

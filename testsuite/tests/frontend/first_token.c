@@ -1,0 +1,2 @@
+/ x; // error: expected a declaration
+// DIAGNOSE:

@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod bless;
+mod cortex_m;
 mod diagnostics;
 mod explain;
 mod files;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
         arguments.test_threads = Some(1);
     } else {
         benchmarks::add_all(&mut suite);
+        cortex_m::add_all(&mut suite);
         explain::add_all(&mut suite);
         projects::add_all(&mut suite);
         random::add_all(&mut suite);

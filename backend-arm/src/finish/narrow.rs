@@ -1,7 +1,7 @@
 //! Makes instructions 16 bits long where nothing needs the flags that the short forms set, and forms `cbz`.
 
 use minicc_codegen::code::{Code, Item};
-use minicc_codegen::machine::{Instruction, Kind};
+use minicc_codegen::machine::{Instruction, Kind, Label};
 
 use crate::inst::*;
 
@@ -14,14 +14,10 @@ pub fn narrow(code: &mut Code<Inst>) {
         match &mut rest[0] {
             Item::Label(label) => is_passed[label.0 as usize] = true,
             Item::Inst(inst, _) => {
-                if let Op::Branch { cond: cond @ (Cond::Eq | Cond::Ne), target, .. } = inst.op
-                    && let Some(Item::Inst(Inst { op, cond: Cond::Always, .. }, _)) = before[..kept].last()
-                    && let Op::Compare { op: CompareOp::Cmp, rn, operand: Operand::ZERO } = *op
-                    && is_low(rn)
-                    && live.is_empty()
-                    && !is_passed[target.0 as usize]
+                if let Some(Item::Inst(previous, _)) = before[..kept].last()
+                    && let Some(both) = fused(previous, inst, |target| live.is_empty() && !is_passed[target.0 as usize])
                 {
-                    inst.op = Op::BranchOnZero { cond, rn, target, is_far: false };
+                    inst.op = both;
                     kept -= 1;
                 }
                 shorten(inst, live);
@@ -32,6 +28,23 @@ pub fn narrow(code: &mut Code<Inst>) {
         kept += 1;
     }
     code.items.truncate(kept);
+}
+
+/// One instruction that does the work of a jump and of what comes before it.
+fn fused(first: &Inst, jump: &Inst, suits_cbz: impl FnOnce(Label) -> bool) -> Option<Op> {
+    match (&first.op, &jump.op) {
+        _ if first.is_conditional() => None,
+        (
+            &Op::Compare { op: CompareOp::Cmp, rn, operand: Operand::ZERO },
+            &Op::Branch { cond: cond @ (Cond::Eq | Cond::Ne), target, .. },
+        ) => (is_low(rn) && suits_cbz(target)).then_some(Op::BranchOnZero { cond, rn, target, is_far: false }),
+        // Loading the program counter needs an aligned address, and the Thumb bit that every label's address has.
+        (
+            &Op::Memory { is_load: true, width: Width::Word, rt, address, may_merge: true },
+            &Op::ComputedJump { rm, is_last_use: true },
+        ) if rt == rm => Some(Inst::load(Width::Word, PC, address).op),
+        _ => None,
+    }
 }
 
 /// The flags that are live after each item, on any way out of it.

@@ -56,6 +56,9 @@ pub fn use_dead_registers(cx: &Context, func: &mut Function) {
             if let Some(rd) = (ours - live).first().filter(|_| !inst.is_conditional()) {
                 shorten_compare(inst, rd, live_flags, readers_end.map(|end| &mut after[..end - at - 1]));
             }
+            if let Op::ComputedJump { rm, is_last_use } = &mut inst.op {
+                *is_last_use = !live.contains(*rm);
+            }
             if cx.options.level == OptLevel::Os {
                 step_by_multiple(inst);
             }

@@ -4,8 +4,21 @@ use minicc_codegen::machine::{Callee, Hints, Kind, Reg, RegSet, Role};
 
 use super::*;
 
+/// Marks operands for a moment, in `visit_operands`.
+const TIED: Reg = Reg::physical(65);
+
 impl Inst {
     pub(super) fn visit_operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role)) {
+        let Some(tied) = self.otherwise else { return self.visit_each(visit) };
+        // A source that is also the tied operand is read from the result's register, and needs none of its own.
+        self.visit_each(&mut |reg, role| {
+            if role == Role::Use && *reg == tied { *reg = TIED } else { visit(reg, role) }
+        });
+        let tied = self.otherwise.unwrap_or(tied);
+        self.visit_each(&mut |reg, _| *reg = if *reg == TIED { tied } else { *reg });
+    }
+
+    fn visit_each(&mut self, visit: &mut impl FnMut(&mut Reg, Role)) {
         use Role::{Def, EarlyDef, TiedUse, Use};
         let otherwise = &mut self.otherwise;
         // Visits the sources, and then the one result.
@@ -129,7 +142,7 @@ impl Inst {
                 }
                 transfer.operands(visit);
             }
-            Op::BranchOnZero { rn, .. } | Op::ComputedJump(rn) | Op::ProbeStack(rn) => visit(rn, Use),
+            Op::BranchOnZero { rn, .. } | Op::ComputedJump { rm: rn, .. } | Op::ProbeStack(rn) => visit(rn, Use),
             Op::Table(table) => visit(&mut table.index, Use),
             Op::TableLoad { base, index, .. } => [base, index].into_iter().for_each(|reg| visit(reg, Use)),
             Op::Fixed(_) | Op::Branch { .. } | Op::Unreachable => {}
@@ -144,7 +157,7 @@ impl Inst {
             Op::Branch { cond: Cond::Always, .. } => Kind::Jump,
             Op::Branch { .. } | Op::BranchOnZero { .. } => Kind::Branch,
             Op::Table(_) | Op::TableLoad { .. } => Kind::Table,
-            Op::ComputedJump(_) => Kind::ComputedJump,
+            Op::ComputedJump { .. } => Kind::ComputedJump,
             Op::Exit(..) => Kind::Return,
             Op::Unreachable => Kind::Unreachable,
             _ => Kind::Plain,

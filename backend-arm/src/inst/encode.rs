@@ -122,7 +122,7 @@ impl Inst {
             Op::Push(regs) => narrow_list(regs, LR).map(|list| 0xb400 | list),
             Op::Pop(regs) => narrow_list(regs, PC).map(|list| 0xbc00 | list),
             Op::Fixed(op) => (op as u32 <= 0xffff).then_some(op as u32),
-            Op::ComputedJump(rm) => Some(any_two(0x4600, PC, rm)),
+            Op::ComputedJump { rm, .. } => Some(any_two(0x4600, PC, rm)),
             Op::IfThen { first, mask } => Some(0xbf00 | (first as u32) << 4 | u32::from(mask)),
             _ => None,
         }

@@ -34,7 +34,7 @@ impl Instruction for Inst {
             Op::Compare { .. } | Op::FloatCompare { .. } if !self.is_conditional() => FlagUse::Compares,
             Op::Move { rd: UNUSED, .. } => FlagUse::Compares,
             // Narrowing does not follow the flags along these edges.
-            Op::Table(_) | Op::TableLoad { .. } | Op::ComputedJump(_) => FlagUse::Writes,
+            Op::Table(_) | Op::TableLoad { .. } | Op::ComputedJump { .. } => FlagUse::Writes,
             _ => match (self.flags_read().is_empty(), self.writes_flags()) {
                 (true, false) => FlagUse::None,
                 (true, true) => FlagUse::Writes,
@@ -210,6 +210,7 @@ impl Inst {
     pub fn ends_flow(&self) -> bool {
         match self.op {
             Op::Pop(regs) => regs.contains(PC),
+            Op::Memory { rt, .. } => rt == PC,
             _ => matches!(self.kind(), Kind::Jump | Kind::Table | Kind::ComputedJump | Kind::Return),
         }
     }

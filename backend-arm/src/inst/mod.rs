@@ -346,7 +346,11 @@ pub enum Op {
         index: Reg,
         table: u32,
     },
-    ComputedJump(Reg),
+    /// If nothing needs `rm` afterwards, a load of it just before can be the jump.
+    ComputedJump {
+        rm: Reg,
+        is_last_use: bool,
+    },
     /// A return, or with a callee, a tail call.
     Exit(Box<Transfer>, Option<Callee>),
     Unreachable,
@@ -408,7 +412,10 @@ pub enum TableForm {
 
 impl Inst {
     pub fn alu(op: AluOp, rd: Reg, rn: Reg, operand: impl Into<Operand>) -> Self {
-        Op::Alu { op, rd, rn, operand: operand.into() }.into()
+        match (op, operand.into()) {
+            (AluOp::Rsb, Operand::Reg(rm, Shift::NONE)) => Self::alu(AluOp::Sub, rd, rm, rn),
+            (_, operand) => Op::Alu { op, rd, rn, operand }.into(),
+        }
     }
 
     pub fn mov(rd: Reg, operand: impl Into<Operand>) -> Self {

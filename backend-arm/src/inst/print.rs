@@ -238,7 +238,7 @@ impl Inst {
             }
             Op::Table(ref table) => jump_table(out, table),
             Op::TableLoad { base, index, .. } => line!("ldr"; ".w"; "pc", Address::Indexed(base, index, 2)),
-            Op::ComputedJump(reg) => line!("mov"; ""; "pc", r(reg)),
+            Op::ComputedJump { rm, .. } => line!("mov"; ""; "pc", r(rm)),
             Op::IfThen { first, mask } => {
                 let letter = |bit: u32| either((mask >> bit ^ first as u8) & 1 == 0, "t", "e");
                 let letters: String = (mask.trailing_zeros() + 1..4).rev().map(letter).collect();

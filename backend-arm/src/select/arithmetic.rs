@@ -71,6 +71,9 @@ pub fn binary(cx: &mut Cx, rd: Reg, inst: Value, op: BinOp) -> Inst {
     if let Some(field) = Field::computed_by(cx, inst) {
         return field.extract(cx, rd);
     }
+    if let Some(skipped) = unless_zero(cx, rd, op, [a, b]) {
+        return skipped;
+    }
     match op {
         BinOp::Add => add(cx, rd, inst),
         BinOp::Sub => subtract(cx, rd, a, b),
@@ -91,6 +94,26 @@ pub fn binary(cx: &mut Cx, rd: Reg, inst: Value, op: BinOp) -> Inst {
         BinOp::UMin | BinOp::UMax | BinOp::SMin | BinOp::SMax => choose::extreme(cx, rd, inst, op),
         BinOp::URem | BinOp::SRem => unreachable!("remainders are not left after legalisation"),
     }
+}
+
+/// `a + (c ? b : 0)`  →  `a + b` when `c`, and likewise for the other operators to which zero is nothing.
+fn unless_zero(cx: &mut Cx, rd: Reg, op: BinOp, operands: [Value; 2]) -> Option<Inst> {
+    let (func, orders) = (cx.func, either_order(operands));
+    let op = match op {
+        BinOp::Add => AluOp::Add,
+        BinOp::Sub => AluOp::Sub,
+        BinOp::Or => AluOp::Orr,
+        BinOp::Xor => AluOp::Eor,
+        _ => return None,
+    };
+    orders[..1 + usize::from(op.is_commutative())].iter().find_map(|&(a, chosen)| {
+        let [condition, arms @ ..] =
+            (func.op(chosen) == Ir::Select && cx.can_fold(chosen)).then(|| func.args_array::<3>(chosen))?;
+        let zero = arms.iter().position(|&arm| constant(cx, arm) == Some(0)).filter(|_| constant(cx, a).is_none())?;
+        let (rn, operand, test) = (cx.reg(a), operand(cx, arms[1 - zero]), conditions::test(cx, condition));
+        let cond = test.emit(cx);
+        Some(choose::conditional(Inst::alu(op, rd, rn, operand), if zero == 0 { cond.inverse() } else { cond }, rn))
+    })
 }
 
 fn shift_source(cx: &mut Cx, value: Value, op: BinOp) -> Reg {

@@ -67,8 +67,8 @@ pub fn select(cx: &mut Cx, inst: Value) {
         }
         Ir::Switch(id) => jump_table(cx, inst, id),
         Ir::IndirectBr => {
-            let target = cx.reg(func.arg(inst, 0));
-            cx.emit(Op::ComputedJump(target).into());
+            let rm = cx.reg(func.arg(inst, 0));
+            cx.emit(Op::ComputedJump { rm, is_last_use: false }.into());
         }
         _ => {
             let rd = cx.result();

@@ -95,7 +95,7 @@ fn merge_jumps<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
     }
 }
 
-/// The edges that `order` leaves to a jump, as blocks and indices into their successors, hottest first.
+/// The edges that `order` leaves to a jump, as blocks and indices into their successors, hottest last.
 fn jumps<I: Instruction>(func: &MachineFunction<I>, order: &[Block]) -> Vec<(Block, usize)> {
     let jump = |(at, &id): (usize, &Block)| {
         let block = &func[id];
@@ -107,7 +107,7 @@ fn jumps<I: Instruction>(func: &MachineFunction<I>, order: &[Block]) -> Vec<(Blo
         }
     };
     let mut jumps: Vec<_> = order.iter().enumerate().filter_map(jump).collect();
-    jumps.sort_by(|a, b| func[b.0].edge_frequency(b.1).total_cmp(&func[a.0].edge_frequency(a.1)));
+    jumps.sort_by(|a, b| func[a.0].edge_frequency(a.1).total_cmp(&func[b.0].edge_frequency(b.1)));
     jumps
 }
 
@@ -124,7 +124,7 @@ fn copy_cost<I: Instruction>(
             (length + func.frame.saved.len().div_ceil(4) as usize + 1, LONGEST_RETURN)
         }
         _ if tail.succs.len() > MOST_COPIED_EDGES => return None,
-        // The jump at the end of the copy may be replaced in the next round.
+        // The jump at the end of the copy is replaced next.
         Kind::Jump if func[tail.succs[0]].terminator().kind() == Kind::ComputedJump => (length, LONGEST_TEST),
         // Each copy has its own history in the branch predictor.
         Kind::ComputedJump => (length.saturating_sub(LONGEST_DISPATCH), 0),
@@ -153,7 +153,8 @@ pub(super) fn duplicate<I: Instruction>(
     let mut places = vec![0; func.blocks.len()];
     order.iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
     let mut changed = false;
-    for (mut id, index) in jumps(func, order) {
+    let mut jumps = jumps(func, order);
+    while let Some((mut id, index)) = jumps.pop() {
         let (target, frequency) = (func[id].succs[index], func[id].edge_frequency(index));
         let (block, tail) = (&func[id], &func[target]);
         let is_bare_return = tail.insts.len() == 1
@@ -177,6 +178,7 @@ pub(super) fn duplicate<I: Instruction>(
         }
         func[target].frequency = (func[target].frequency - frequency).max(func[target].frequency / 16.0);
         append_copy(func, id, target);
+        jumps.extend(jump_target(func, id).map(|_| (id, 0)));
         (*budget, changed) = (*budget - cost, true);
     }
     changed

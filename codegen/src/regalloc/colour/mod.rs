@@ -6,24 +6,22 @@
 //! along its coldest links. Last, each copy that is left tries to recolour one of its ends.
 
 mod low;
+mod recolour;
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::liveness::{group, grouped};
 use super::problem::{Problem, indices};
 use super::ranges::Partition;
 use super::segments::{Segment, Timeline};
-use super::webs::{Link, LinkKind, Links};
+use super::webs::{Link, Links};
 use super::{NONE, repair};
 use crate::machine::{Class, Kind, Reg, RegSet};
 
 /// What it costs to save and restore one more register, beside 1 for a copy that runs once per call.
 const SAVE_COST: f32 = 1.0;
-/// How many webs one may push out of a register, and how deep that may go on.
-const MOST_DISPLACED: usize = 3;
-const RECOLOUR_DEPTH: u32 = 3;
 /// How many segments and points recolouring may look at, per segment of the function.
-const RECOLOUR_BUDGET: isize = 120;
+const RECOLOUR_BUDGET: isize = 40;
 
 pub(super) struct Colouring {
     pub timeline: Timeline,
@@ -35,8 +33,10 @@ pub(super) struct Colouring {
 
 #[derive(Clone)]
 struct Web {
-    /// Its range of `Colourer::members`.
-    members: std::ops::Range<u32>,
+    /// Its ranges of the `Colourer`'s lists.
+    members: Range<u32>,
+    spans: Range<u32>,
+    far_ends: Range<u32>,
     class: Class,
     reg: Reg,
     /// Registers that it can never have.
@@ -56,6 +56,10 @@ struct Colourer<'a> {
     outer_links: (Vec<u32>, Vec<u32>),
     webs: Vec<Web>,
     members: Vec<u32>,
+    /// The points of each web, with neighbouring segments joined.
+    spans: Vec<Range<u32>>,
+    /// The segment at the other end of each link out of a web, and the link's weight.
+    far_ends: Vec<(u32, f32)>,
     /// `NONE` for a fixed segment.
     web_of: Vec<u32>,
     /// The registers that some web would like at each point.
@@ -67,6 +71,8 @@ struct Colourer<'a> {
     journal: Vec<(u32, Reg)>,
     gain: f32,
     budget: isize,
+    /// The length of the longest web that may be displaced.
+    longest_moved: u32,
 }
 
 pub(super) fn colour(problem: &Problem, segments: Vec<Segment>) -> Colouring {
@@ -82,14 +88,14 @@ pub(super) fn colour(problem: &Problem, segments: Vec<Segment>) -> Colouring {
     let webs = links.coalesced(&timeline);
     let mut colourer = Colourer::new(problem, Colouring { timeline, used: reserved.clone(), reserved }, links, webs);
     if !colourer.colour_all() {
-        let out = repair::repair(problem, colourer.out);
+        let out = repair::repair(problem, colourer.finish());
         let links = Links::new(problem, &out.timeline);
         let webs = links.satisfied(&out.timeline);
         colourer = Colourer::new(problem, out, links, webs);
     }
-    colourer.recolour();
+    colourer.remove_copies();
     colourer.prefer_low();
-    colourer.out
+    colourer.finish()
 }
 
 fn union(sets: &[RegSet]) -> RegSet {
@@ -110,6 +116,9 @@ impl<'a> Colourer<'a> {
             outer_links,
             webs: Vec::with_capacity(count / 2),
             members: Vec::with_capacity(count),
+            spans: Vec::with_capacity(count / 2),
+            far_ends: Vec::new(),
+            longest_moved: u32::MAX,
             web_of: vec![NONE; count],
             wanted: vec![RegSet::EMPTY; out.used.len()],
             saved: RegSet::EMPTY,
@@ -147,6 +156,8 @@ impl<'a> Colourer<'a> {
         let (number, first, start) = (self.webs.len() as u32, *self.segment(members[0]), self.members.len() as u32);
         let mut web = Web {
             members: start..start + members.len() as u32,
+            spans: self.spans.len() as u32..0,
+            far_ends: self.far_ends.len() as u32..0,
             class: first.class,
             reg: first.reg,
             barred: RegSet::EMPTY,
@@ -157,12 +168,22 @@ impl<'a> Colourer<'a> {
         };
         for &index in members {
             let segment = &self.out.timeline.segments[index as usize];
-            web.barred |= union(&self.out.reserved[segment.points()]);
+            match self.spans[web.spans.start as usize..].last_mut().filter(|last| last.end == segment.start) {
+                Some(last) => last.end = segment.end,
+                None => self.spans.push(segment.start..segment.end),
+            }
+            for link in group(&self.outer_links, index).iter().map(|&link| &self.links.links[link as usize]) {
+                self.far_ends.push((link.ends[usize::from(link.ends[0] == index)], link.weight));
+            }
             web.low_uses += u32::from(self.links.low_uses[index as usize]);
             web.length += segment.end - segment.start;
             web.is_frameless |= !self.problem.block(segment.block).has_frame;
             self.web_of[index as usize] = number;
         }
+        (web.spans.end, web.far_ends.end) = (self.spans.len() as u32, self.far_ends.len() as u32);
+        web.barred = self.spans[indices(&web.spans)]
+            .iter()
+            .fold(RegSet::EMPTY, |all, span| all | union(&self.out.reserved[indices(span)]));
         self.count_user(self.problem.file.units(web.class, web.reg), 1);
         self.members.extend_from_slice(members);
         self.webs.push(web);
@@ -177,15 +198,27 @@ impl<'a> Colourer<'a> {
         }
     }
 
+    /// A segment's register. The timeline has it only at the start and after `finish`.
+    #[inline]
+    fn reg_of(&self, segment: u32) -> Reg {
+        self.webs.get(self.web_of[segment as usize] as usize).map_or_else(|| self.segment(segment).reg, |web| web.reg)
+    }
+
+    fn finish(mut self) -> Colouring {
+        (0..self.web_of.len()).for_each(|index| self.out.timeline.segments[index].reg = self.reg_of(index as u32));
+        self.out
+    }
+
+    /// The parts of a table by points that a web covers.
+    fn over<'t>(&self, web: u32, table: &'t [RegSet]) -> impl Iterator<Item = &'t [RegSet]> {
+        self.spans[indices(&self.webs[web as usize].spans)].iter().map(move |span| &table[indices(span)])
+    }
+
     /// The registers at the far ends of a web's links, each with the link's weight.
     fn neighbours(&self, web: u32) -> impl Iterator<Item = (Reg, f32)> {
-        self.members_of(web).iter().flat_map(move |&member| {
-            group(&self.outer_links, member).iter().filter_map(move |&link| {
-                let link = &self.links.links[link as usize];
-                let other = link.ends[usize::from(link.ends[0] == member)];
-                (self.web_of[other as usize] != web).then(|| (self.segment(other).reg, link.weight))
-            })
-        })
+        self.far_ends[indices(&self.webs[web as usize].far_ends)]
+            .iter()
+            .map(|&(other, weight)| (self.reg_of(other), weight))
     }
 
     /// The callee-saved registers that it would cost something for a web to take.
@@ -210,15 +243,16 @@ impl<'a> Colourer<'a> {
     }
 
     fn free_for(&self, web: u32) -> RegSet {
-        let taken =
-            self.segments_of(web).fold(RegSet::EMPTY, |all, segment| all | union(&self.out.used[segment.points()]));
+        let taken = self.over(web, &self.out.used).fold(RegSet::EMPTY, |all, part| all | union(part));
         self.problem.file.free(self.webs[web as usize].class, taken)
     }
 
     fn choose(&self, web: u32, free: RegSet) -> Option<Reg> {
+        if free.len() <= 1 {
+            return free.first();
+        }
         let file = &self.problem.file;
-        let wanted =
-            self.segments_of(web).fold(RegSet::EMPTY, |all, segment| all | union(&self.wanted[segment.points()]));
+        let wanted = self.over(web, &self.wanted).fold(RegSet::EMPTY, |all, part| all | union(part));
         let usual = free
             .preferring(!self.costly(web))
             .preferring(!wanted)
@@ -235,17 +269,15 @@ impl<'a> Colourer<'a> {
         scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, reg)| reg)
     }
 
-    /// Changes a web's register, from or to `Reg::PENDING`.
+    /// Changes a web's register. Either may be `Reg::PENDING`.
     fn paint(&mut self, web: u32, reg: Reg) {
         let Web { class, reg: old, .. } = self.webs[web as usize];
         let (before, after) = (self.problem.file.units(class, old), self.problem.file.units(class, reg));
         self.count_user(before, -1);
         self.count_user(after, 1);
         self.webs[web as usize].reg = reg;
-        for &member in &self.members[indices(&self.webs[web as usize].members)] {
-            let segment = &mut self.out.timeline.segments[member as usize];
-            segment.reg = reg;
-            self.out.used[segment.points()].iter_mut().for_each(|used| *used = (*used - before) | after);
+        for span in &self.spans[indices(&self.webs[web as usize].spans)] {
+            self.out.used[indices(span)].iter_mut().for_each(|used| *used = (*used - before) | after);
         }
     }
 
@@ -258,10 +290,8 @@ impl<'a> Colourer<'a> {
             let wishes =
                 self.neighbours(web).fold(RegSet::EMPTY, |all, (reg, _)| all | problem.file.units(info.class, reg));
             let wishes = wishes - info.barred;
-            for &member in self.members[indices(&info.members)].iter().filter(|_| !wishes.is_empty()) {
-                self.wanted[self.out.timeline.segments[member as usize].points()]
-                    .iter_mut()
-                    .for_each(|it| *it |= wishes);
+            for span in self.spans[indices(&info.spans)].iter().filter(|_| !wishes.is_empty()) {
+                self.wanted[indices(span)].iter_mut().for_each(|it| *it |= wishes);
             }
             // Pairs before single units; what crosses calls, then what crosses blocks, hottest and longest first; and
             // the rest in their own order, which is the best for intervals.
@@ -289,11 +319,7 @@ impl<'a> Colourer<'a> {
             self.paint(web, reg);
             return true;
         }
-        let Web { class, barred, .. } = self.webs[web as usize];
-        self.problem.file.free(class, barred).iter().any(|reg| {
-            let fits = self.force(web, reg, RECOLOUR_DEPTH);
-            self.settle(fits)
-        })
+        self.make_room(web)
     }
 
     /// Breaks a web into the largest parts that some register is free for, keeping its hottest links whole.
@@ -323,113 +349,5 @@ impl<'a> Colourer<'a> {
             let part = self.add_web(group(&by_root, root));
             self.place(part);
         }
-    }
-
-    fn recolour(&mut self) {
-        let is_copy = |link: &&Link| self.segment(link.ends[0]).reg != self.segment(link.ends[1]).reg;
-        let mut copies: Vec<Link> = self.links.links.iter().filter(is_copy).copied().collect();
-        copies.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        for Link { ends: [a, b], kind, .. } in copies {
-            for (end, other) in [(b, a), (a, b)] {
-                let (web, reg) = (self.web_of[end as usize], self.segment(other).reg);
-                let is_banked = self.problem.file.free(self.segment(end).class, RegSet::EMPTY).contains(reg);
-                if web != NONE && is_banked && self.segment(end).reg != reg {
-                    let depth = if kind == LinkKind::Prefers { 1 } else { RECOLOUR_DEPTH };
-                    let fits = self.force(web, reg, depth);
-                    self.settle(fits && self.gain > 0.0);
-                }
-            }
-        }
-    }
-
-    /// Like `paint`, but keeps count of the gain and can be undone.
-    fn try_paint(&mut self, web: u32, reg: Reg) {
-        let old = self.webs[web as usize].reg;
-        self.budget -= self.webs[web as usize].length as isize / 4;
-        self.journal.push((web, old));
-        self.paint(web, Reg::PENDING);
-        self.gain += self.worth(web, reg) - self.worth(web, old);
-        self.paint(web, reg);
-    }
-
-    /// Keeps or undoes what has been tried, and returns `keeps`.
-    fn settle(&mut self, keeps: bool) -> bool {
-        while let Some((web, old)) = self.journal.pop() {
-            self.webs[web as usize].is_locked = false;
-            if !keeps {
-                self.paint(web, old);
-            }
-        }
-        self.gain = 0.0;
-        keeps
-    }
-
-    /// Gives a web this register, and other registers to the webs that had it. Must be followed by `settle`.
-    fn force(&mut self, web: u32, reg: Reg, depth: u32) -> bool {
-        let Web { class, reg: old, barred, .. } = self.webs[web as usize];
-        let units = self.problem.file.units(class, reg);
-        let Some(displaced) = (!barred.intersects(units)).then(|| self.occupants(web, units)).flatten() else {
-            return false;
-        };
-        displaced.iter().for_each(|&other| self.try_paint(other, Reg::PENDING));
-        self.try_paint(web, reg);
-        self.webs[web as usize].is_locked = true;
-        displaced.into_iter().all(|other| match self.choose(other, self.free_for(other)) {
-            Some(free) => {
-                self.try_paint(other, free);
-                true
-            }
-            None if depth == 0 => false,
-            // An exchange is the likeliest to work: with the register just left, or the one that is least in the way.
-            None => {
-                let is_same_class = self.webs[other as usize].class == class;
-                let next = if old != Reg::PENDING && is_same_class { Some(old) } else { self.least_used(other, units) };
-                next.is_some_and(|next| self.force(other, next, depth - 1))
-            }
-        })
-    }
-
-    /// The register, other than those of `units`, that is free at the most of a web's points.
-    fn least_used(&mut self, web: u32, units: RegSet) -> Option<Reg> {
-        let Web { class, barred, length, .. } = self.webs[web as usize];
-        self.budget -= length as isize;
-        let mut free_points = [0u32; 64];
-        for &used in self.segments_of(web).flat_map(|segment| &self.out.used[segment.points()]) {
-            self.problem
-                .file
-                .free(class, used | barred | units)
-                .iter()
-                .for_each(|reg| free_points[reg.unit() as usize] += 1);
-        }
-        self.problem.file.free(class, barred | units).iter().max_by_key(|reg| free_points[reg.unit() as usize])
-    }
-
-    /// The webs that have any of these units where `web` is, unless they cannot be moved.
-    fn occupants(&mut self, web: u32, units: RegSet) -> Option<SmallVec<[u32; MOST_DISPLACED]>> {
-        let (timeline, mut found) = (&self.out.timeline, SmallVec::new());
-        for &member in &self.members[indices(&self.webs[web as usize].members)] {
-            let segment = &timeline.segments[member as usize];
-            self.budget -= 1 + (segment.end - segment.start) as isize / 8;
-            if self.budget < 0 {
-                return None;
-            }
-            if !union(&self.out.used[segment.points()]).intersects(units) {
-                continue;
-            }
-            let others = timeline.of_block(segment.block).map(|index| (index, &timeline.segments[index as usize]));
-            for (index, other) in others.take_while(|(_, other)| other.start < segment.end) {
-                self.budget -= 1;
-                let owner = self.web_of[index as usize];
-                let clashes =
-                    other.overlaps(segment) && self.problem.file.units(other.class, other.reg).intersects(units);
-                if clashes && owner != web && !found.contains(&owner) {
-                    if found.len() == MOST_DISPLACED || self.webs[owner as usize].is_locked {
-                        return None;
-                    }
-                    found.push(owner);
-                }
-            }
-        }
-        Some(found)
     }
 }

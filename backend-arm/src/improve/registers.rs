@@ -47,6 +47,9 @@ pub fn use_dead_registers(cx: &Context, func: &mut Function) {
         // Where the readers of the flags end, unless some are in other blocks or read them after a second compare.
         let mut readers_end = flags_out.is_empty().then_some(block.insts.len());
         for at in (0..block.insts.len()).rev() {
+            if let [.., before, each] = &mut block.insts[..=at] {
+                leave_lanes(&mut before.inst, &mut each.inst, live);
+            }
             let (inst, after) = block.insts[at..].split_first_mut().expect("within the block");
             let inst = &mut inst.inst;
             let (reads, writes) = inst.core_registers();
@@ -96,6 +99,22 @@ fn shorten_compare(inst: &mut Inst, rd: Reg, live: FlagSet, readers: Option<&mut
         }
         _ => return,
     };
+}
+
+/// `uadd8` saves nothing where its constant is made just for it, and the plain way is shorter.
+fn leave_lanes(before: &mut Inst, inst: &mut Inst, live: RegSet) {
+    if let Op::Lanes { op: op @ (LaneOp::Uadd8 | LaneOp::Uadd16), rd, rn, rm } = inst.op
+        && let Op::Move { op: MoveOp::Mov, rd: made, operand: operand @ Operand::Imm(_) } = before.op
+        && made == rm
+        && rn != rm
+        && (rm == rd || !live.contains(rm))
+        && before.can_be_conditional()
+        && inst.can_be_conditional()
+    {
+        let op = ExtendOp::new(false, if op == LaneOp::Uadd8 { 8 } else { 16 });
+        *before = Inst::alu(AluOp::Add, rd, rn, operand);
+        *inst = Op::Extend { op, rd, addend: None, rm: rd, rotation: 0 }.into();
+    }
 }
 
 /// `ldr r0, [r1], #4`  →  `ldm r1!, {r0}`

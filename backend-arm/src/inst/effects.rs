@@ -49,7 +49,9 @@ impl Inst {
                 defines!(rd, rn)
             }
             Op::Unary { rd, rm, .. } | Op::FloatUnary { rd, rm, .. } | Op::Convert { rd, rm, .. } => defines!(rd, rm),
-            Op::Shift { rd, rn, rm, .. } | Op::Product { rd, rn, rm, .. } => defines!(rd, rn, rm),
+            Op::Shift { rd, rn, rm, .. } | Op::Product { rd, rn, rm, .. } | Op::Lanes { rd, rn, rm, .. } => {
+                defines!(rd, rn, rm)
+            }
             Op::Accumulate { rd, rn, rm, addend, .. } => defines!(rd, rn, rm, addend),
             Op::Extend { rd, addend, rm, .. } => {
                 addend.iter_mut().for_each(|addend| visit(addend, Use));
@@ -189,7 +191,7 @@ impl Inst {
             Op::Shift { rd, .. } | Op::Extend { rd, .. } | Op::ExtractField { rd, .. } => Some(rd),
             Op::Saturate { rd, .. } | Op::Unary { rd, .. } | Op::Product { rd, .. } => Some(rd),
             Op::Accumulate { rd, .. } | Op::FloatUnary { rd, .. } | Op::FloatConstant { rd, .. } => Some(rd),
-            Op::FloatBinary { rd, addend: None, .. } => Some(rd),
+            Op::Lanes { rd, .. } | Op::FloatBinary { rd, addend: None, .. } => Some(rd),
             Op::Memory { address: Address::Update { .. }, .. } => None,
             Op::Memory { is_load: true, rt, .. } => Some(rt),
             _ => None,

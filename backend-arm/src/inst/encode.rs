@@ -157,6 +157,7 @@ impl Inst {
             }
             Op::Unary { op, rd, rm } => op as u32 | three(rd, rm, rm),
             Op::Product { op, rd, rn, rm } => op as u32 | three(rd, rn, rm),
+            Op::Lanes { op, rd, rn, rm } => op as u32 | three(rd, rn, rm),
             Op::Accumulate { op, rd, rn, rm, addend } => op as u32 | at(addend, 12) | three(rd, rn, rm),
             Op::Long { op, results: [low, high], rn, rm, .. } => op as u32 | at(low, 12) | three(high, rn, rm),
 

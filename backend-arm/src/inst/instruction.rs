@@ -45,33 +45,17 @@ impl Instruction for Inst {
     }
 
     fn is_pure(&self) -> bool {
-        let computes = matches!(
-            self.op,
-            Op::Alu { .. }
-                | Op::Move { .. }
-                | Op::AddWide { .. }
-                | Op::MoveWide { .. }
-                | Op::Shift { .. }
-                | Op::Extend { .. }
-                | Op::ExtractField { .. }
-                | Op::InsertField { .. }
-                | Op::Saturate { .. }
-                | Op::Unary { .. }
-                | Op::Product { .. }
-                | Op::Accumulate { .. }
-                | Op::FloatUnary { .. }
-                | Op::FloatBinary { .. }
-        );
-        let mut uses_stack_pointer = false;
-        if computes {
-            self.clone().operands(&mut |reg, _| uses_stack_pointer |= *reg == SP);
-        }
-        computes && !uses_stack_pointer && self.flag_use() == FlagUse::None
+        let computes = match self.op {
+            Op::Memory { .. } => false,
+            Op::InsertField { .. } | Op::FloatBinary { .. } => true,
+            _ => self.sole_result().is_some(),
+        };
+        computes && !self.uses_frame() && self.flag_use() == FlagUse::None
     }
 
     fn as_copy(&self) -> Option<(Reg, Reg)> {
         match self.op {
-            Op::Move { rd, operand: Operand::Reg(from, _), .. } if *self == Self::mov(rd, from) => Some((rd, from)),
+            Op::Move { op: MoveOp::Mov, rd, operand } if self.is_pure() => Some((rd, operand.plain()?)),
             _ => None,
         }
     }

@@ -71,6 +71,10 @@ opcodes! {
         Smulbb "smulbb" 0xfb10_f000, Smulbt "smulbt" 0xfb10_f010, Smultb "smultb" 0xfb10_f020,
         Smultt "smultt" 0xfb10_f030,
     }
+    /// Each byte or halfword wraps on its own.
+    LaneOp {
+        Uadd8 "uadd8" 0xfa80_f040, Uadd16 "uadd16" 0xfa90_f040, Usub8 "usub8" 0xfac0_f040, Usub16 "usub16" 0xfad0_f040,
+    }
     AccumulateOp {
         Mla "mla" 0xfb00_0000, Mls "mls" 0xfb00_0010, Smmla "smmla" 0xfb50_0000,
         Smlabb "smlabb" 0xfb10_0000, Smlabt "smlabt" 0xfb10_0010, Smlatb "smlatb" 0xfb10_0020,
@@ -206,6 +210,12 @@ pub enum Op {
     },
     Product {
         op: ProductOp,
+        rd: Reg,
+        rn: Reg,
+        rm: Reg,
+    },
+    Lanes {
+        op: LaneOp,
         rd: Reg,
         rn: Reg,
         rm: Reg,

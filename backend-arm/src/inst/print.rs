@@ -147,6 +147,7 @@ impl Inst {
             Op::Unary { op: op @ (UnaryOp::Clz | UnaryOp::Rbit), rd, rm } => line!(op.name(); ""; r(rd), r(rm)),
             Op::Unary { op, rd, rm } => line!(op.name(); w; r(rd), r(rm)),
             Op::Product { op, rd, rn, rm } => line!(op.name(); ""; r(rd), r(rn), r(rm)),
+            Op::Lanes { op, rd, rn, rm } => line!(op.name(); ""; r(rd), r(rn), r(rm)),
             Op::Accumulate { op, rd, rn, rm, addend } => line!(op.name(); ""; r(rd), r(rn), r(rm), r(addend)),
             Op::Long { op, results: [low, high], rn, rm, .. } => line!(op.name(); ""; r(low), r(high), r(rn), r(rm)),
 

@@ -149,7 +149,8 @@ pub fn add(cx: &mut Cx, rd: Reg, inst: Value) -> Inst {
     for (a, b) in either_order(operands) {
         let folded = multiply::accumulate(cx, rd, a, b)
             .or_else(|| count_condition(cx, rd, a, b, 1))
-            .or_else(|| add_extended(cx, rd, a, b));
+            .or_else(|| add_extended(cx, rd, a, b))
+            .or_else(|| add_constant_last(cx, rd, a, b));
         if let Some(folded) = folded {
             return folded;
         }
@@ -169,18 +170,31 @@ fn add_extended(cx: &mut Cx, rd: Reg, a: Value, b: Value) -> Option<Inst> {
     Some(Op::Extend { op, rd, addend: Some(cx.reg(a)), rm: cx.reg(field.source), rotation }.into())
 }
 
+/// Whether it is a compare's extension, which a sum can fold.
+pub fn is_counted_condition(cx: &Cx, value: Value) -> bool {
+    let func = cx.func;
+    let is_condition = |narrow| func.ty(narrow) == Type::I1 && conditions::sets_flags_itself(cx, narrow);
+    matches!(func.op(value), Ir::Cast(Cast::ZExt | Cast::SExt))
+        && cx.can_fold(value)
+        && is_condition(func.arg(value, 0))
+}
+
 /// `a + sign * zext(condition)`  →  a conditional step, or one that adds the carry.
 fn count_condition(cx: &mut Cx, rd: Reg, a: Value, b: Value, sign: i32) -> Option<Inst> {
-    let func = cx.func;
-    let step = match func.op(b) {
-        Ir::Cast(Cast::ZExt) => sign,
-        Ir::Cast(Cast::SExt) => -sign,
-        _ => return None,
-    };
-    let condition = func.arg(b, 0);
-    (cx.can_fold(b) && func.ty(condition) == Type::I1 && conditions::sets_flags_itself(cx, condition)).then(|| {
-        let (rn, test) = (cx.reg(a), conditions::test(cx, condition));
+    is_counted_condition(cx, b).then(|| {
+        let step = if cx.func.op(b) == Ir::Cast(Cast::ZExt) { sign } else { -sign };
+        let (rn, test) = (cx.reg(a), conditions::test(cx, cx.func.arg(b, 0)));
         choose::step_when(cx, rd, rn, step, test)
+    })
+}
+
+/// `a + ((x << n) + c)`  →  `(a + (x << n)) + c`, in which the shift is folded.
+fn add_constant_last(cx: &mut Cx, rd: Reg, a: Value, b: Value) -> Option<Inst> {
+    let [term, number] = foldable_binary(cx, b, BinOp::Add)?;
+    let number = cx.func.as_signed_const(number)?;
+    (cx.func.has_one_use(term) && shifted(cx, term).is_some() && shifted(cx, a).is_none()).then(|| {
+        let sum = emit_with(cx, Class::General, |cx, rd| Inst::alu(AluOp::Add, rd, cx.reg(a), operand(cx, term)));
+        add_constant(cx, rd, sum, number as i32)
     })
 }
 

@@ -3,7 +3,8 @@
 use minicc_codegen::machine::{Class, Reg};
 use minicc_ir::{BinOp, Cast, Op as Ir, Type, UnOp, Value, low_bits};
 
-use super::{Cx, choose, conditions, constant, emit, emit_with, foldable, same_register};
+use super::arithmetic::is_counted_condition;
+use super::{Cx, choose, conditions, constant, constant_reg, emit, emit_with, foldable, optimises_size, same_register};
 use crate::inst::*;
 
 /// `width` bits of the register of `source`, from bit `lsb` up, extended to 32.
@@ -104,7 +105,37 @@ impl Field {
             .then(|| (ExtendOp::new(self.signed, self.width), self.lsb as u8))
     }
 
+    /// `zext(a + b)`  →  `uadd8 a, b`: the sum wraps within its lane, and the lanes above hold zeros already.
+    fn in_lane(self, cx: &mut Cx, rd: Reg) -> Option<Inst> {
+        let (func, is_byte) = (cx.func, usize::from(self.width == 8));
+        let op = match func.op(self.source) {
+            _ if self.lsb != 0 || self.signed || self.is_top || !matches!(self.width, 8 | 16) => return None,
+            Ir::Bin(BinOp::Add) => [LaneOp::Uadd16, LaneOp::Uadd8][is_byte],
+            Ir::Bin(BinOp::Sub) => [LaneOp::Usub16, LaneOp::Usub8][is_byte],
+            _ => return None,
+        };
+        // A constant needs a register, which saves nothing unless it is set outside a loop.
+        let hoists = cx.out[func.block(cx.current)].loop_depth > 0 && !optimises_size(cx);
+        let suits = |&operand: &Value| match constant(cx, operand) {
+            Some(_) => hoists,
+            None => {
+                u32::from(cx.forms.of(func, operand).unsigned_bits) <= self.width && !is_counted_condition(cx, operand)
+            }
+        };
+        let operands = func.args_array::<2>(self.source);
+        (cx.machine.target.has_dsp() && cx.can_fold(self.source) && operands.iter().all(suits)).then(|| {
+            let [rn, rm] = operands.map(|operand| match constant(cx, operand) {
+                Some(number) => constant_reg(cx, number & self.mask()),
+                None => cx.reg(operand),
+            });
+            Op::Lanes { op, rd, rn, rm }.into()
+        })
+    }
+
     pub fn extract(self, cx: &mut Cx, rd: Reg) -> Inst {
+        if let Some(wrapped) = self.in_lane(cx, rd) {
+            return wrapped;
+        }
         let rn = cx.reg(self.source);
         match (self.as_shift(), self.as_extension()) {
             (Some(shift), _) => Inst::mov(rd, Operand::Reg(rn, shift)),
@@ -120,7 +151,7 @@ impl Field {
 /// A register that holds an integer extended to 32 bits.
 pub fn extended(cx: &mut Cx, value: Value, signed: bool) -> Reg {
     if let Some(number) = cx.func.as_signed_const(value).filter(|_| signed) {
-        return super::constant_reg(cx, number as u32);
+        return constant_reg(cx, number as u32);
     }
     let field = Field::at(cx, value, 0, bits_of(cx, value), signed);
     if field.is_top { cx.reg(value) } else { emit_with(cx, Class::General, |cx, rd| field.deepest(cx).extract(cx, rd)) }

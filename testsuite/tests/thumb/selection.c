@@ -86,3 +86,14 @@ const char *length(const char *text) {
 void unless_null(int *p, int a) {
     if (p) p[0] = a * a, p[7] = a + 1, p[9] = a - 1;
 }
+
+// CHECK-LABEL: wrapping_difference:
+// CHECK: usub8 r0, r0, r1
+// CHECK-NEXT: bx lr
+uint8_t wrapping_difference(uint8_t a, uint8_t b) { return a - b; }
+
+// The byte above would be added too.
+// CHECK-LABEL: dirty_sum:
+// CHECK-NOT: uadd8
+// CHECK: uxtb
+uint8_t dirty_sum(uint8_t a, uint16_t b) { return a + b; }

@@ -163,6 +163,7 @@ impl Manager<'_> {
             counts_rules: self.options.verify,
             report: Report::default(),
             cfg: None,
+idle_passes: Default::default(),
         };
         job.func.remove_unreachable_blocks();
         self.run_steps(&mut job.func, &mut cx, steps)?;
@@ -195,8 +196,16 @@ impl Manager<'_> {
         if !self.options.admits(pass, name, self.report.bisected.len(), &mut cx.report) {
             return Ok(false);
         }
+        if cx.idle_passes.contains(&pass.name) && self.options.observer.is_none() {
+            return Ok(false);
+        }
         cx.pass = pass.name;
         let (changed, time) = self.options.guarded(pass, name, || run(func, cx))?;
+        if changed {
+            cx.idle_passes.clear();
+        } else {
+            cx.idle_passes.push(pass.name);
+        }
         if self.options.time {
             *cx.report.times.entry(pass.name).or_default() += time;
         }

@@ -23,7 +23,7 @@ impl Function {
         debug_assert!(!self.is_terminated(block));
         self.cfg_version += 1;
         self.blocks[block].succs = succs.into();
-        succs.iter().for_each(|&succ| self.blocks[succ].preds.push(block));
+        succs.iter().for_each(|&succ| self.push_pred(succ, block));
         self.insert(Position::End(block), op, Type::Void, args, loc)
     }
 
@@ -95,7 +95,7 @@ impl Function {
             Some(new_index) => self.merge_switch_edges(from, old_index, new_index),
             None => {
                 self.blocks[from].succs[old_index] = new;
-                self.blocks[new].preds.push(from);
+                self.push_pred(new, from);
                 self.push_phi_args(new, phi_args);
             }
         }
@@ -128,8 +128,8 @@ impl Function {
     pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
         let middle = self.add_block();
         self.insert(Position::End(middle), Op::Br, Type::Void, &[], self.loc(self.terminator(from)));
-        rename(&mut self.blocks[from].succs, to, middle);
-        rename(&mut self.blocks[to].preds, from, middle);
+        *self.blocks[from].succs.iter_mut().find(|succ| **succ == to).expect("no such edge") = middle;
+        self.rename_pred(to, from, middle);
         self.blocks[middle].preds.push(from);
         self.blocks[middle].succs.push(to);
         middle
@@ -167,7 +167,10 @@ impl Function {
 
     /// Removes the blocks that control cannot reach, but for an empty shell of each that has a label.
     pub fn remove_unreachable_blocks(&mut self) -> bool {
-        let mut reached = vec![false; self.block_count()];
+        if self.swept_version == self.cfg_version {
+return false;
+}
+let mut reached = vec![false; self.block_count()];
         let mut stack = vec![self.entry()];
         while let Some(block) = stack.pop() {
             if !std::mem::replace(&mut reached[block.as_u32() as usize], true) {
@@ -186,8 +189,9 @@ impl Function {
                 self.terminate(block, Op::Unreachable, &[], &[], Loc::default());
             }
         }
-        !dead.is_empty()
-    }
+        self.swept_version = self.cfg_version;
+!dead.is_empty()
+}
 
     fn move_tail(&mut self, first: Value, from: Block, to: Block) {
         let mut cursor = Some(first);
@@ -196,14 +200,33 @@ impl Function {
             self.move_to(inst, Position::End(to));
         }
         let succs = std::mem::take(&mut self.blocks[from].succs);
-        succs.iter().for_each(|&succ| rename(&mut self.blocks[succ].preds, from, to));
+        succs.iter().for_each(|&succ| self.rename_pred(succ, from, to));
         self.blocks[to].succs = succs;
         self.cfg_version += 1;
+    }
+
+    fn push_pred(&mut self, block: Block, pred: Block) {
+        self.blocks[block].preds.push(pred);
+        self.hint_at(block, self.preds(block).len() - 1);
+    }
+
+    fn rename_pred(&mut self, block: Block, old: Block, new: Block) {
+        let index = self.pred_index(block, old);
+        self.blocks[block].preds[index] = new;
+        self.hint_at(block, index);
+    }
+
+    fn hint_at(&mut self, block: Block, index: usize) {
+        const FEW: usize = 8;
+        if let Some(&pred) = self.preds(block).get(index).filter(|_| index >= FEW) {
+            self.blocks[pred].place_hint = index as u32;
+        }
     }
 
     fn remove_pred(&mut self, block: Block, pred: Block) {
         let index = self.pred_index(block, pred);
         self.blocks[block].preds.swap_remove(index);
+self.hint_at(block, index);
         let mut cursor = self.first_inst(block);
         while let Some(phi) = cursor.filter(|&inst| self.op(inst) == Op::Phi) {
             self.swap_remove_arg(phi, index);
@@ -231,6 +254,3 @@ impl Function {
     }
 }
 
-fn rename(blocks: &mut [Block], old: Block, new: Block) {
-    *blocks.iter_mut().find(|block| **block == old).expect("no such edge") = new;
-}

@@ -45,6 +45,8 @@ pub struct Function {
     leaves: FxHashMap<(Op, Type), Value>,
     wide_ids: FxHashMap<u128, WideId>,
     cfg_version: u32,
+/// The last version that was known to have no unreachable blocks.
+swept_version: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +81,9 @@ struct BlockData {
     preds: SmallVec<[Block; 4]>,
     succs: SmallVec<[Block; 4]>,
     label: Option<u32>,
-    removed: bool,
+/// Probably its index among the predecessors of a successor that has many.
+place_hint: u32,
+removed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -153,6 +157,7 @@ impl Function {
             leaves: FxHashMap::default(),
             wide_ids: FxHashMap::default(),
             cfg_version: 0,
+swept_version: 0,
         };
         func.add_block();
         func.set_signature(signature);
@@ -331,7 +336,8 @@ impl Function {
 
     #[inline]
     pub fn pred_index(&self, block: Block, pred: Block) -> usize {
-        self.preds(block).iter().position(|&each| each == pred).expect("no such edge")
+        let (preds, hint) = (self.preds(block), self.blocks[pred].place_hint as usize);
+        if preds.get(hint) == Some(&pred) { hint } else { preds.iter().position(|&each| each == pred).expect("no such edge") }
     }
 
     /// The operand that a phi takes from `pred`.

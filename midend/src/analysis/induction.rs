@@ -1,15 +1,19 @@
 //! Values that change by a constant on each iteration of a loop, and how often such a loop repeats.
 
+use minicc_ir::graph::Dominators;
 use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, IntPred, Type, Value};
 use smallvec::SmallVec;
 
 use super::address::{Address, Sum, Term};
-use super::ranges::Ranges;
+use super::knowledge::World;
+use super::nearby::Nearby;
 use super::transfer::no_wrap_flag;
 use crate::edit::loops::SimpleLoop;
 use crate::pattern::Pattern;
 
 const MOST_STEPS: u32 = 16;
+/// How many dominators of a loop are searched for the test that guards it.
+const GUARD_DISTANCE: usize = 8;
 
 /// A phi in the header that grows by `step` each time round.
 #[derive(Clone, Copy)]
@@ -53,6 +57,8 @@ pub struct CountedExit {
     pub block: Block,
     pub compare: Value,
     pub tested: Value,
+/// A guide to what is worth doing, and no promise.
+pub likely_most_trips: u64,
     recurrence: Recurrence,
     pred: IntPred,
     bound: Value,
@@ -130,7 +136,7 @@ impl<'a> Induction<'a> {
     }
 
     /// The exit from `block`, which the caller knows to run on every iteration, if its iterations can be counted.
-    pub fn counted_exit(&self, func: &Function, ranges: &Ranges, block: Block) -> Option<CountedExit> {
+    pub fn counted_exit(&self, func: &Function, world: World<'_>, dominators: &Dominators, block: Block) -> Option<CountedExit> {
         let compare = func.branch_condition(block)?;
         let (pred, a, b) = func.as_icmp(compare)?;
         let pred = match [0, 1].map(|index| self.shape.contains(func.succs(block)[index])) {
@@ -155,11 +161,18 @@ impl<'a> Induction<'a> {
                     && counter.is_some_and(|counter| counter.flags.contains(no_wrap_flag(pred.is_signed())))
             }
         };
-        let is_guarded = counter.is_some_and(|counter| {
-            counter.next == tested
-                && ranges.decide(func, pred, counter.start, bound, self.shape.preheader) == Some(true)
+        hits_bound.then_some(())?;
+        let above = std::iter::successors(Some(self.shape.preheader), |&block| dominators.parent(block)).take(GUARD_DISTANCE);
+        let entries = above.filter_map(|block| if let &[only] = func.preds(block) { Some((only, block)) } else { None });
+        let known = Nearby::after(func, world, entries);
+        let is_guarded = counter.is_some_and(|counter| counter.next == tested && known.decide(pred, counter.start, bound) == Some(true));
+        let span = counter.filter(|_| func.ty(tested).is_int()).map_or(u64::MAX, |counter| {
+            let (start, end) = (known.fact(counter.start).bounds(pred.is_signed()), known.fact(bound).bounds(pred.is_signed()));
+            let (least, most) = if recurrence.stride > 0 { (end.0 - start.1, end.1 - start.0) } else { (start.0 - end.1, start.1 - end.0) };
+            if pred == IntPred::Ne && least <= 0 && !is_guarded { func.ty(tested).mask() } else { most.max(0) as u64 }
         });
-        hits_bound.then_some(CountedExit { block, compare, tested, recurrence, pred, bound, is_guarded })
+        let likely_most_trips = (span / size).saturating_add(1);
+        Some(CountedExit { block, compare, tested, likely_most_trips, recurrence, pred, bound, is_guarded })
     }
 
     /// How many times the exit's test runs, the last included.
@@ -209,13 +222,6 @@ impl Counter {
 }
 
 impl CountedExit {
-    /// No more trips than this are made.
-    pub fn most_trips(&self, func: &Function, ranges: &Ranges) -> u64 {
-        let fact = ranges.of(func, self.tested);
-        let span = (fact.umax - fact.umin).min(fact.smax.abs_diff(fact.smin));
-        (span / self.recurrence.stride.unsigned_abs()).saturating_add(1)
-    }
-
     /// Roughly how many instructions it takes to count the trips.
     pub fn setup_cost(&self, func: &Function) -> usize {
         let variables = self.recurrence.start.terms.len() + usize::from(self.recurrence.base.is_some());

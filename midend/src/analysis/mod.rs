@@ -12,6 +12,7 @@ pub mod induction;
 pub mod interval;
 pub mod knowledge;
 pub mod memory;
+pub mod nearby;
 pub mod order;
 pub mod ranges;
 pub mod safety;

@@ -107,11 +107,6 @@ impl Ranges {
         (0..self.states.len()).map(Value::new).filter(move |&value| self.all_guards(value).any(pins))
     }
 
-    /// The outcome of `a pred b` in a block, from ranges or from an earlier compare of the two.
-    pub fn decide(&self, func: &Function, pred: IntPred, a: Value, b: Value, block: Block) -> Option<bool> {
-        self.at(func, a, block).decide(pred, &self.at(func, b, block)).or_else(|| self.relation(pred, a, b, block))
-    }
-
     /// Whether an `Add`, `Sub`, `Mul` or `Shl` has the flag for not wrapping, or has earned it.
     pub fn cannot_wrap(&self, func: &Function, inst: Value, signed: bool) -> bool {
         let Op::Bin(op) = func.op(inst) else { return false };

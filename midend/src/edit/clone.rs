@@ -3,9 +3,11 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use minicc_ir::{Block, Function, InlineSite, InlinedCall, Loc, Op, Position, Slot, Value};
+use minicc_ir::{Block, Function, InlineSite, InlinedCall, Loc, Op, Position, Slot, Use, Value};
 use smallvec::SmallVec;
 
+use super::loops::SimpleLoop;
+use super::ssa::{PhiStyle, SsaBuilder};
 use crate::pattern::Pattern;
 
 /// Copies one region after another, reusing its tables.
@@ -234,27 +236,52 @@ impl Copier<'_> {
     }
 }
 
-/// Gives `pred` a copy of its successor `block` to go to instead. If `leaving_for` is known, the copy goes there.
-pub fn copy_for_pred(
-    func: &mut Function,
-    tools: &mut (Cloner, super::ssa::SsaBuilder),
-    pred: Block,
-    block: Block,
-    leaving_for: Option<Block>,
-) -> Block {
-    let (cloner, ssa) = tools;
-    cloner.reset();
-    for (phi, arg) in func.phis(block).zip(func.edge_args(pred, block)) {
-        cloner.substitute(phi, arg);
+/// Copies single blocks for one predecessor each.
+#[derive(Default)]
+pub struct Duplicator {
+    cloner: Cloner,
+    ssa: SsaBuilder,
+}
+
+impl Duplicator {
+    /// Gives `pred` a copy of its successor `block` to go to instead. If `leaving_for` is known, the copy goes there.
+    pub fn copy_for(&mut self, func: &mut Function, pred: Block, block: Block, leaving_for: Option<Block>) -> Block {
+        let copy = self.copy(func, pred, block);
+        leaving_for.inspect(|&target| func.keep_only_edge(copy, target));
+        for original in used_values(func, block) {
+            self.ssa.add_twin(func, original, copy, self.cloner.value(original));
+        }
+        copy
     }
-    let copy = cloner.copy(func, None, &[block], false);
-    func.redirect_edge(pred, block, copy, &[]);
-    if let Some(target) = leaving_for {
-        func.keep_only_edge(copy, target);
+
+    /// Copies a loop's header for its preheader. `body` is the header's successor in the loop, and has no other
+    /// predecessor, so the phis for uses in the loop go there with no search.
+    pub fn copy_header(&mut self, func: &mut Function, shape: SimpleLoop<'_>, body: Block) {
+        let copy = self.copy(func, shape.preheader, shape.header);
+        for original in used_values(func, shape.header) {
+            let (twin, style) = (self.cloner.value(original), PhiStyle::of(func, original));
+            let is_inside = |block| block == body || block != shape.header && shape.contains(block);
+            let inside: SmallVec<[Use; 8]> = func.uses(original).filter(|&usage| is_inside(func.use_block(usage))).collect();
+            if !inside.is_empty() {
+                let phi = func.add_phi(body, style.ty, &[original, twin], style.loc);
+                func.name(phi, style.variable);
+                inside.into_iter().for_each(|usage| func.set_arg(usage.user, usage.index, phi));
+            }
+            self.ssa.add_twin(func, original, copy, twin);
+        }
     }
-    let originals: SmallVec<[Value; 16]> = func.insts(block).filter(|&inst| func.use_count(inst) > 0).collect();
-    for original in originals {
-        ssa.add_twin(func, original, copy, cloner.value(original));
+
+    fn copy(&mut self, func: &mut Function, pred: Block, block: Block) -> Block {
+        self.cloner.reset();
+        for (phi, arg) in func.phis(block).zip(func.edge_args(pred, block)) {
+            self.cloner.substitute(phi, arg);
+        }
+        let copy = self.cloner.copy(func, None, &[block], false);
+        func.redirect_edge(pred, block, copy, &[]);
+        copy
     }
-    copy
+}
+
+fn used_values(func: &Function, block: Block) -> SmallVec<[Value; 16]> {
+    func.insts(block).filter(|&inst| func.use_count(inst) > 0).collect()
 }

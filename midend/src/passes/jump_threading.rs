@@ -5,13 +5,12 @@
 use minicc_ir::{Block, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::conditions::{Constraint, edge_implications, implied};
+use crate::analysis::nearby::Nearby;
 use crate::analysis::fact::Fact;
 use crate::analysis::size::copyable_size;
 use crate::analysis::transfer;
 use crate::context::Context;
-use crate::edit::clone::{Cloner, copy_for_pred};
-use crate::edit::ssa::SsaBuilder;
+use crate::edit::clone::Duplicator;
 use crate::edit::{merge_edges, remove_if_dead};
 use crate::pattern::Pattern;
 
@@ -24,7 +23,7 @@ const DEPTH: u32 = 3;
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (cfg, start) = (cx.cfg(func), func.cfg_version());
     let limit = if cx.for_size() { 2 } else { MOST_COPIED };
-    let mut tools = Default::default();
+    let mut tools = Duplicator::default();
     for &block in cfg.dominators.order() {
         let is_candidate = (2..=MOST_PREDS).contains(&func.preds(block).len())
             && matches!(func.op(func.terminator(block)), Op::CondBr(_) | Op::Switch(_))
@@ -49,7 +48,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
                 break;
             }
             let pred = if let [only] = preds[..] { only } else { merge_edges(func, block, &preds) };
-            let copy = copy_for_pred(func, &mut tools, pred, block, Some(target));
+            let copy = tools.copy_for(func, pred, block, Some(target));
             for inst in func.insts_reversed(copy).collect::<SmallVec<[Value; 8]>>() {
                 remove_if_dead(func, cx.symbols(), inst);
             }
@@ -63,7 +62,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
 
 /// A block that branches on a phi of tests is copied into each predecessor that makes one, which then branches on
 /// its test directly.
-fn branch_on_each_test(func: &mut Function, tools: &mut (Cloner, SsaBuilder), block: Block) -> Option<()> {
+fn branch_on_each_test(func: &mut Function, tools: &mut Duplicator, block: Block) -> Option<()> {
     let condition =
         func.branch_condition(block).filter(|_| copyable_size(func, &[block], MOST_COPIED / 2).is_some())?;
     let phi = func.as_icmp_const(condition).map_or(condition, |(_, x, _)| x);
@@ -73,7 +72,7 @@ fn branch_on_each_test(func: &mut Function, tools: &mut (Cloner, SsaBuilder), bl
         let test = func.as_extended(incoming).map_or(incoming, |ext| ext.source);
         let is_local_test = func.ty(test) == Type::I1 && func.block_of(test) == Some(pred) && func.op(test) != Op::Phi;
         if is_local_test && func.op(func.terminator(pred)) == Op::Br && func.preds(block).len() > 1 {
-            copy_for_pred(func, tools, pred, block, None);
+            tools.copy_for(func, pred, block, None);
             func.block_of(phi)?;
         }
     }
@@ -82,17 +81,9 @@ fn branch_on_each_test(func: &mut Function, tools: &mut (Cloner, SsaBuilder), bl
 
 /// Where `block` goes when it is entered from `pred`, if that is certain.
 fn outcome(func: &Function, cx: &Context<'_>, pred: Block, block: Block) -> Option<Block> {
-    let mut path = Path { func, cx, pred, block, known: SmallVec::new() };
-    let (mut from, mut to) = (pred, block);
-    for _ in 0..PATH {
-        if func.succs(from).len() <= 8 {
-            edge_implications(func, from, &mut |target, subject, constraint| {
-                path.known.extend((target == to).then_some((subject, constraint)))
-            });
-        }
-        let &[earlier] = func.preds(from) else { break };
-        (from, to) = (earlier, from);
-    }
+    let earlier = |&(from, _): &(Block, Block)| if let &[only] = func.preds(from) { Some((only, from)) } else { None };
+    let edges = std::iter::successors(Some((pred, block)), earlier).take(PATH);
+    let path = Path { func, cx, pred, block, known: Nearby::after(func, cx.world, edges) };
     path.fact(func.arg(func.terminator(block), 0), DEPTH).constant().map(|bits| func.successor_for(block, bits))
 }
 
@@ -101,7 +92,7 @@ struct Path<'a> {
     cx: &'a Context<'a>,
     pred: Block,
     block: Block,
-    known: SmallVec<[(Value, Constraint); 8]>,
+    known: Nearby<'a>,
 }
 
 impl Path<'_> {
@@ -115,12 +106,8 @@ impl Path<'_> {
 
     fn fact(&self, value: Value, depth: u32) -> Fact {
         let (func, ty) = (self.func, self.func.ty(value));
-        let shallow = |value| transfer::shallow(func, self.cx.world, value, 2, true);
         let fact = match self.before(value) {
-            Some(value) => {
-                let constraints = self.known.iter().filter(|known| known.0 == value);
-                constraints.fold(shallow(value), |fact, known| known.1.apply(ty, fact, &mut |other| shallow(other)))
-            }
+            Some(value) => self.known.fact(value),
             None if depth == 0 => Fact::any(ty),
             None if let Some(holds) = self.repeats_compare(value) => Fact::exactly(ty, holds.into()),
             None => transfer::evaluate(func, self.cx.world, value, func.flags(value), |arg| self.fact(arg, depth - 1)),
@@ -130,10 +117,6 @@ impl Path<'_> {
 
     fn repeats_compare(&self, compare: Value) -> Option<bool> {
         let (asked, a, b) = self.func.as_icmp(compare)?;
-        let (a, b) = (self.before(a)?, self.before(b)?);
-        self.known.iter().find_map(|&(subject, constraint)| match constraint {
-            Constraint::Compare(known, other) if (subject, other) == (a, b) => implied(known, asked),
-            _ => None,
-        })
+        self.known.relation(asked, self.before(a)?, self.before(b)?)
     }
 }

@@ -1,7 +1,7 @@
 //! Replaces a counted loop's fill or copy of consecutive elements by `memset` or `memcpy`, and removes a counted
 //! loop that is left with nothing to do but count.
 
-use std::rc::Rc;
+
 
 use minicc_ir::remark::Outcome;
 use minicc_ir::{Access, Function, Op, Type, Value};
@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::analysis::address::Sum;
 use crate::analysis::alias::{Aliasing, Effect, Location, may_ever_alias};
 use crate::analysis::induction::{CountedExit, Induction, Recurrence};
-use crate::analysis::ranges::Ranges;
+
 use crate::context::Context;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::remove_and_clean;
@@ -23,7 +23,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     if cx.cfg(func).loops.is_empty() {
         return false;
     }
-    let (cfg, ranges, mut aliasing) = (simplify_loops(func, cx), std::cell::OnceCell::new(), Aliasing::new(cx.world));
+    let (cfg, mut aliasing) = (simplify_loops(func, cx), Aliasing::new(cx.world));
     // These would call themselves.
     let may_call = !cx.symbols()[cx.world.current].name.contains("mem");
     let mut changed = false;
@@ -43,10 +43,10 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         if effects.len() == MOST_EFFECTS || (blocks.is_empty() || !may_call) && !is_idle(func, cx, shape) {
             continue;
         }
-        let ranges = ranges.get_or_init(|| Ranges::new(func, cx.world, Rc::clone(&cfg)));
-        let Some(exit) = induction.counted_exit(func, ranges, shape.latch) else { continue };
+        
+        let Some(exit) = induction.counted_exit(func, cx.world, &cfg.dominators, shape.latch) else { continue };
         for block in
-            blocks.iter().filter(|_| may_call && exit.most_trips(func, ranges) >= FEWEST_TRIPS).collect::<Vec<_>>()
+            blocks.iter().filter(|_| may_call && exit.likely_most_trips >= FEWEST_TRIPS)
         {
             let loc = func.loc(block.store);
             block.replace(func, cx, &induction, &exit);

@@ -5,7 +5,7 @@ use minicc_ir::Function;
 
 use crate::analysis::size::copyable_size;
 use crate::context::Context;
-use crate::edit::clone::copy_for_pred;
+use crate::edit::clone::Duplicator;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::remove_trivial_phis;
 use crate::pattern::Pattern;
@@ -16,7 +16,7 @@ const MOST_COPIED_FOR_SIZE: u32 = 3;
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (start, cfg) = (func.cfg_version(), simplify_loops(func, cx));
     let limit = if cx.for_size() { MOST_COPIED_FOR_SIZE } else { MOST_COPIED };
-    let (mut tools, mut rotated) = (Default::default(), Vec::new());
+    let (mut tools, mut rotated) = (Duplicator::default(), Vec::new());
     // Outer loops first: the blocks that this adds are then never inside a loop that is still to come.
     for id in cfg.loops.inner_first().rev() {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
@@ -26,12 +26,11 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let body_is_free = func.succs(shape.header).iter().all(|&succ| func.label(succ).is_none());
         if is_top_tested && body_is_free && copyable_size(func, &[shape.header], limit).is_some() {
             // A block of its own keeps the body from being an inner loop's header as well.
-            if let Some(&body) =
-                func.succs(shape.header).iter().find(|&&succ| shape.contains(succ) && func.preds(succ).len() > 1)
-            {
-                func.split_edge(shape.header, body);
+            let mut body = func.succs(shape.header)[usize::from(!shape.contains(func.succs(shape.header)[0]))];
+            if func.preds(body).len() > 1 {
+                body = func.split_edge(shape.header, body);
             }
-            copy_for_pred(func, &mut tools, shape.preheader, shape.header, None);
+            tools.copy_header(func, shape, body);
             rotated.push(shape.header);
         }
     }

@@ -29,7 +29,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         return false;
     }
     let (cfg, factors) = (simplify_loops(func, cx), if cx.target().is_aarch64() { FACTORS } else { FACTORS_ON_THUMB });
-    let (frequencies, ranges) = (cfg.frequencies(func, cx.symbols()), std::cell::OnceCell::new());
+    let frequencies = cfg.frequencies(func, cx.symbols());
     let (mut cloner, mut ssa, mut changed) = (Cloner::default(), SsaBuilder::default(), false);
     for id in cfg.loops.inner_first().filter(|&id| cfg.loops.is_innermost(id)) {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
@@ -41,9 +41,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         {
             continue;
         }
-        let (induction, ranges) = (Induction::new(func, shape, cx.word()), ranges.get_or_init(|| cx.ranges(func)));
-        let Some(exit) = induction.counted_exit(func, ranges, shape.latch) else { continue };
-        let most_trips = exit.most_trips(func, ranges);
+        let induction = Induction::new(func, shape, cx.word());
+        let Some(exit) = induction.counted_exit(func, cx.world, &cfg.dominators, shape.latch) else { continue };
+        let most_trips = exit.likely_most_trips;
         let Some((_, factor)) = factors.into_iter().find(|&(most, factor)| size <= most && most_trips > 4 * factor)
         else {
             continue;

@@ -273,6 +273,10 @@ impl Lexer {
     pub fn skip_line(&mut self) {
         let text = &self.text[..];
         let mut at = self.position;
+        // Quotes matter only on a line that goes on or may have a comment.
+        if let Some(newline) = memchr::memchr2(b'\n', b'/', &text[at..]).map(|found| at + found) {
+            at = if text[newline] == b'\n' && !is_spliced(text, newline) { newline } else { at };
+        }
         self.position = loop {
             let Some(found) = text[at..].iter().position(|byte| matches!(byte, b'\n' | b'/' | b'"' | b'\'')) else {
                 break text.len();

@@ -79,15 +79,15 @@ pub fn compile(
     if options.standard.edition == Edition::C89 {
         diagnostics.relax_for_c89();
     }
-    let source_name = input.path.to_string_lossy().into_owned();
+    let (source_name, bytes) = (input.path.to_string_lossy().into_owned(), input.text.len());
     let mut session = Session::new(options, sources, diagnostics);
     let mut preprocessor = Preprocessor::new(&mut session, input);
-    let stream = parse::Stream::read(&mut preprocessor);
+    let stream = parse::Stream::read(&mut preprocessor, bytes);
     let (dependencies, is_whole) = preprocessor.finish();
     if !is_whole {
         return None;
     }
-    let mut checker = Checker::new(session);
+    let mut checker = Checker::new(session, stream.tokens.len());
     parse::parse(stream, &mut checker);
     let (mut session, unit) = checker.finish();
     if session.diagnostics.has_errors() {

@@ -29,6 +29,14 @@ pub enum Number<'a> {
 
 pub fn number(text: &[u8]) -> Result<Number<'_>, String> {
     let (radix, start) = match text {
+        [b'0'..=b'9'] => {
+            return Ok(Number::Integer(Integer {
+                value: (text[0] - b'0').into(),
+                is_decimal: true,
+                is_unsigned: false,
+                longs: 0,
+            }));
+        }
         [b'0', b'x' | b'X', next, ..] if next.is_ascii_hexdigit() || *next == b'.' => (16, 2),
         [b'0', b'b' | b'B', b'0' | b'1', ..] => (2, 2),
         [b'0', ..] => (8, 0),

@@ -184,6 +184,15 @@ pub struct Parameter {
 pub enum Initializer {
     Expr(Expr),
     List(Vec<InitializerItem>, Span),
+    /// Many items of a list, never its first.
+    Numbers(std::rc::Rc<Vec<ListedNumber>>),
+}
+
+#[derive(Clone, Copy)]
+pub struct ListedNumber {
+    pub text: Symbol,
+    pub start: u32,
+    pub is_negated: bool,
 }
 
 pub struct InitializerItem {

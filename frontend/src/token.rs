@@ -50,6 +50,8 @@ pub enum Kind {
     Typeof, TypesCompatible, VaArg, While,
     /// `_Atomic` before `(`.
     AtomicType,
+    /// A run of numbers in an initializer, with the commas between them.
+    Numbers,
 
     // Terminals that only the grammar sees.
     Infix, Name, IsType, IsVariable, StartUnit, StartExpression,

@@ -179,9 +179,14 @@ impl SourceMap {
         if offset < FIRST_EXPANSION_OFFSET {
             return None;
         }
-        // While preprocessing, the expansion asked about is nearly always a recent one.
-        let recent = self.expansions.iter().rev().take(8).find(|expansion| expansion.start <= offset);
-        recent.or_else(|| self.expansions[..self.expansions.partition_point(|it| it.start <= offset)].last())
+        // While preprocessing, the expansion asked about is nearly always a recent one, so the search widens from there.
+        let mut count = 4;
+        let last = |count: usize| &self.expansions[self.expansions.len().saturating_sub(count)..];
+        while count < self.expansions.len() && last(count)[0].start > offset {
+            count *= 8;
+        }
+        let recent = last(count);
+        recent[..recent.partition_point(|expansion| expansion.start <= offset)].last()
     }
 
     /// `offset`, or the start of the invocation in a file that produced it.

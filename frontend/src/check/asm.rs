@@ -141,7 +141,9 @@ impl Checker<'_> {
         let mut value = self.decay(expr);
         let is_constant = self.unit.constant(value).is_some() && self.types().is_integer(self.ty(value));
         let is_address = matches!(self.address(value), Some(Address { base: Base::Entity(_), addend: 0 }));
-        let is_ranged = allows(constraint, b"IJKLMN") && !allows(constraint, b"rl");
+        // What is not constant yet may become so by inlining; if not, the back end reports it.
+        let is_only_immediate =
+            allows(constraint, b"inIJKLMN") && !allows(constraint, b"rlgXm") && self.types().is_integer(self.ty(value));
         let input = if let Some((tied, [])) = self.operand_reference(constraint, names) {
             let Some(&Slot::Output(index)) = slots.get(tied) else {
                 return Err("an asm input can match only an output in a register".into());
@@ -152,7 +154,8 @@ impl Checker<'_> {
             }
             value = self.convert(value, output);
             AsmInput::Tied(index)
-        } else if (is_constant && (is_ranged || allows(constraint, b"ingX")))
+        } else if is_only_immediate
+            || (is_constant && allows(constraint, b"ingX"))
             || (is_address && allows(constraint, b"isS"))
         {
             AsmInput::Immediate

@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 use super::Checker;
 use super::convert::Use;
 use super::declaration::Source;
-use crate::syntax::{self, Designator, ExprKind, Initializer, InitializerItem};
+use crate::literal::{self, Number};
+use crate::syntax::{self, Designator, ExprKind, Initializer, InitializerItem, ListedNumber};
+use crate::token::Kind;
 use crate::tree::*;
 use crate::types::{BitField, Length, Ty, TypeId, TypeKind};
 
@@ -61,11 +63,7 @@ impl Checker<'_> {
         let (whole, mut progress) = (Part { ty, offset: 0, bits: None }, Progress::default());
         let length = match source {
             Source::Checked(value) => self.put(whole, value, &mut progress),
-            Source::Written(Initializer::List(items, _)) => self.braced(whole, items, &mut progress),
-            Source::Written(Initializer::Expr(expr)) => {
-                let value = self.expr(expr);
-                self.put(whole, value, &mut progress)
-            }
+            Source::Written(initializer) => self.put_written(whole, initializer, &mut progress),
         };
         let ty = match self.types().kind(ty) {
             TypeKind::Array(element, Length::Unknown) => self.unit.types.array_of(element, Length::Fixed(length)),
@@ -76,6 +74,16 @@ impl Checker<'_> {
             self.error(span, "a flexible array member can be initialised only in a static object");
         }
         (ty, progress.pieces)
+    }
+
+    /// Initialises all of `part`. For an array, gives the length that the initializer reaches.
+    fn put_written(&mut self, part: Part, initializer: &Initializer, progress: &mut Progress) -> u64 {
+        let value = match initializer {
+            Initializer::List(items, _) => return self.braced(part, items, progress),
+            Initializer::Expr(expr) => self.expr(expr),
+            Initializer::Numbers(numbers) => self.expr(&self.listed_number(numbers[0])),
+        };
+        self.put(part, value, progress)
     }
 
     fn add_piece(&mut self, Part { ty, offset, bits }: Part, value: Option<ExprId>, progress: &mut Progress) {
@@ -161,17 +169,15 @@ impl Checker<'_> {
             if let Some(excess) = items.get(1) {
                 self.excess(&excess.value);
             }
-            return match &first.value {
-                Initializer::List(inner, _) => self.braced(whole, inner, progress),
-                Initializer::Expr(expr) => {
-                    let value = self.expr(expr);
-                    self.put(whole, value, progress)
-                }
-            };
+            return self.put_written(whole, &first.value, progress);
         }
         let mut path: Path = smallvec::smallvec![Cursor { aggregate: whole, index: 0 }];
         let mut length = 0;
         for item in items {
+            if let Initializer::Numbers(numbers) = &item.value {
+                length = length.max(self.numbers(&mut path, numbers, progress));
+                continue;
+            }
             let mut repetitions = Vec::new();
             if self.designate(&mut path, &item.designators, &mut repetitions, progress).is_none() {
                 return length;
@@ -190,10 +196,68 @@ impl Checker<'_> {
         length
     }
 
+    /// Initialises the next parts from a run of numbers. Gives how many parts of the outermost aggregate that reaches.
+    fn numbers(&mut self, path: &mut Path, mut rest: &[ListedNumber], progress: &mut Progress) -> u64 {
+        let mut length = 0;
+        while let Some(&first) = rest.first() {
+            let count = self.put_integers(path, rest, progress).unwrap_or(0);
+            if count == 0 {
+                let value = Initializer::Expr(self.listed_number(first));
+                if self.item(path, &value, progress).is_none() {
+                    self.excess(&value);
+                    break;
+                }
+            }
+            length = path[0].index + 1;
+            self.advance(path);
+            rest = &rest[count.max(1)..];
+        }
+        length
+    }
+
+    fn listed_number(&self, ListedNumber { text, start, is_negated }: ListedNumber) -> syntax::Expr {
+        let span = Span::new(start, start.saturating_add(self.session.symbols.bytes(text).len() as u32));
+        let expr = |kind| Box::new(syntax::ExprNode { kind, span, is_parenthesised: false });
+        let number = expr(ExprKind::Number(text));
+        if is_negated { expr(ExprKind::Prefix(Kind::Minus, number)) } else { number }
+    }
+
+    /// If the next parts are elements of an array of integers, makes one string of as many numbers as plainly fit
+    /// them, leaves the path at the last of those, and gives their count.
+    fn put_integers(&mut self, path: &mut Path, numbers: &[ListedNumber], progress: &mut Progress) -> Option<usize> {
+        let first = self.next_part(path, progress)?;
+        let (cursor, types) = (path.last_mut()?, self.types());
+        let TypeKind::Array(element, length) = types.kind(cursor.aggregate.ty) else { return None };
+        let size =
+            types.size(element).filter(|&size| size <= 8 && types.is_integer(element) && !element.is(Ty::BOOL))?;
+        let room = if let Length::Fixed(length) = length { (length - cursor.index) as usize } else { usize::MAX };
+        let values = numbers.iter().take(room).map_while(|number| {
+            match literal::number(self.session.symbols.bytes(number.text)) {
+                Ok(Number::Integer(integer)) if !number.is_negated => Some(i128::from(integer.value)),
+                Ok(Number::Integer(integer)) if !integer.is_unsigned && integer.value >> 31 == 0 => {
+                    Some(-i128::from(integer.value))
+                }
+                _ => None,
+            }
+        });
+        let mut bytes = Vec::new();
+        for value in values.take_while(|value| (-(1 << (8 * size - 1))..1 << (8 * size)).contains(value)) {
+            bytes.extend_from_slice(&value.to_le_bytes()[..size as usize]);
+        }
+        let count = bytes.len() as u64 / size;
+        cursor.index += count.checked_sub(1)?;
+        let span = self.listed_number(numbers[0]).span;
+        let string = self.string_entity(bytes, element, span);
+        let (ty, value) = (self.unit.types.array_of(element, Length::Fixed(count)), self.entity(string, span));
+        self.add_piece(Part { ty, ..first }, Some(value), progress);
+        Some(count as usize)
+    }
+
     fn excess(&mut self, value: &Initializer) {
         let span = match value {
             Initializer::Expr(expr) => expr.span,
             Initializer::List(_, span) => *span,
+            Initializer::Numbers(numbers) => self.listed_number(numbers[0]).span,
         };
         self.session.warn(Warning::ExcessInitializers, span, "the initializer has more elements than the object");
     }
@@ -201,12 +265,9 @@ impl Checker<'_> {
     /// Initialises the next part, going into aggregates whose braces are left out. Gives nothing if none is left.
     fn item(&mut self, path: &mut Path, value: &Initializer, progress: &mut Progress) -> Option<()> {
         let mut part = self.next_part(path, progress)?;
-        let expr = match value {
-            Initializer::Expr(expr) => expr,
-            Initializer::List(items, _) => {
-                self.braced(part, items, progress);
-                return Some(());
-            }
+        let Initializer::Expr(expr) = value else {
+            self.put_written(part, value, progress);
+            return Some(());
         };
         let value = self.expr(expr);
         while self.is_aggregate(part.ty) && !self.fills(part.ty, value) && !self.ty(value).is_error() {

@@ -21,8 +21,8 @@ mod scope;
 mod specifier;
 mod statement;
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use minicc_ir::Span;
 use minicc_ir::diagnostic::{Diagnostic, Warning};
 use rustc_hash::FxHashSet;
@@ -65,8 +65,15 @@ struct Context {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(session: Session<'a>) -> Self {
-        let (exprs, expr_lists, stmts, locals, entities, labels, guards, initializers, assembly) = Default::default();
+    pub fn new(session: Session<'a>, tokens: usize) -> Self {
+        // Growing these would copy them, and touch twice the memory. The first tokens are mostly those of headers.
+        let own = tokens.saturating_sub(2000);
+        let (exprs, stmts, locals) = (
+            PrimaryMap::with_capacity(own),
+            PrimaryMap::with_capacity(own / 6),
+            PrimaryMap::with_capacity(tokens / 16),
+        );
+        let (expr_lists, entities, labels, guards, initializers, assembly) = Default::default();
         let types = Types::new(session.options);
         let unit = Unit { types, exprs, expr_lists, stmts, locals, entities, labels, guards, initializers, assembly };
         let scopes = Scopes::new(session.symbols.count());

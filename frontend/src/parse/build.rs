@@ -121,6 +121,10 @@ impl<'b, 'a> Builder<'b, 'a> {
         self.stream.tokens[l as usize..r as usize].iter().copied().filter(|token| token.kind == Kind::String).collect()
     }
 
+    pub fn numbers(&self, index: u32) -> Initializer {
+        Initializer::Numbers(self.stream.numbers.at(index))
+    }
+
     pub fn open_scope(&self) -> Mark {
         Mark(self.hidden.len())
     }

@@ -1,6 +1,7 @@
 //! Tokens to syntax trees, which go to the checker one external declaration at a time.
 
 mod build;
+mod numbers;
 mod recover;
 mod stream;
 

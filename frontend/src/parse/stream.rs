@@ -7,6 +7,7 @@ use cranelift_entity::EntityRef;
 use minicc_ir::Visibility;
 use minicc_ir::diagnostic::Warning;
 
+use super::numbers::NumberRuns;
 use crate::attribute::{self, AttributeKind};
 use crate::lexer::tokenize;
 use crate::preprocess::Preprocessor;
@@ -67,6 +68,7 @@ pub struct Stream {
     pub end: u32,
     pub attributes: Vec<RawAttribute>,
     pub pragmas: Pragmas,
+    pub numbers: NumberRuns,
 }
 
 #[rustfmt::skip]
@@ -116,8 +118,9 @@ struct Reader<'p, 's, 'a> {
 }
 
 impl Stream {
-    pub fn read(preprocessor: &mut Preprocessor) -> Self {
-        let stream = Stream { tokens: Vec::with_capacity(1 << 13), ..Stream::default() };
+    pub fn read(preprocessor: &mut Preprocessor, main_file_bytes: usize) -> Self {
+        let stream =
+            Stream { tokens: Vec::with_capacity((main_file_bytes / 4).clamp(4000, 1 << 22)), ..Stream::default() };
         let mut reader = Reader { preprocessor, stream, arguments: Vec::new(), depth: 0 };
         reader.read();
         let Reader { mut stream, arguments, .. } = reader;
@@ -149,6 +152,7 @@ impl Reader<'_, '_, '_> {
     }
 
     fn read(&mut self) {
+        let mut count = 0;
         loop {
             let token = self.next();
             match (token.kind, self.stream.tokens.last_mut()) {
@@ -162,6 +166,7 @@ impl Reader<'_, '_, '_> {
                 }
                 (Kind::LeftBracket, Some(Token { kind: Kind::LeftBracket, .. })) => {
                     self.stream.tokens.pop();
+                    self.stream.numbers.before(Kind::RightBracket, &mut self.stream.tokens);
                     if self.attributes(Kind::RightBracket, token) {
                         self.expect([Kind::RightBracket], token);
                     }
@@ -170,8 +175,10 @@ impl Reader<'_, '_, '_> {
                     if let Some(last) = last.filter(|last| kind == Kind::LeftParen && last.symbol == sym::ATOMIC) {
                         last.kind = Kind::AtomicType;
                     }
+                    self.stream.numbers.before(kind, &mut self.stream.tokens);
                     self.stream.tokens.push(token);
-                    if self.stream.tokens.len() == TOKEN_LIMIT {
+                    count += 1;
+                    if count == TOKEN_LIMIT {
                         let message = format!("the translation unit has more than the limit of {TOKEN_LIMIT} tokens");
                         self.preprocessor.stop(token.span, message);
                     }
@@ -240,8 +247,10 @@ impl Reader<'_, '_, '_> {
             Some(AttributeKind::Hint) => {}
             Some(AttributeKind::Refused(feature)) => session.error(name.span, format!("{feature} are not supported")),
             Some(kind) => {
-                let (position, arguments) =
-                    (self.stream.tokens.len() as u32, first_argument as u32..self.arguments.len() as u32);
+                // Positions must not go back, even where tokens have been taken off the end.
+                let position =
+                    self.stream.attributes.last().map_or(0, |last| last.position).max(self.stream.tokens.len() as u32);
+                let arguments = first_argument as u32..self.arguments.len() as u32;
                 return self.stream.attributes.push(RawAttribute { position, kind, name, arguments });
             }
         }

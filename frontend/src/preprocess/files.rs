@@ -28,7 +28,7 @@ macro_rules! headers {
 
 const FREESTANDING: Headers = headers! {
     "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stdckdint.h" "stddef.h"
-    "stdint.h" "stdnoreturn.h"
+    "stdint.h" "stdnoreturn.h" "tgmath.h"
 };
 /// What stands in for a C library that is not installed.
 const FALLBACK: Headers = headers!("string.h");

@@ -144,7 +144,8 @@ impl<'a, 'map: 'a> Files<'a> for Renderer<'map> {
     }
 
     fn line_number(&'a self, region: Region<'map>, line_index: usize) -> Result<usize, Error> {
-        Ok(line_index.saturating_add_signed(region.line_shift))
+        // `#line 0` is allowed, but cannot be shown.
+        Ok(line_index.saturating_add_signed(region.line_shift).max(1))
     }
 
     fn column_number(&'a self, region: Region<'map>, line_index: usize, byte_index: usize) -> Result<usize, Error> {

@@ -80,3 +80,11 @@ impl From<Fault> for Error {
         Self::Internal(fault)
     }
 }
+
+#[test]
+fn an_internal_error_names_the_innermost_pass_and_function() {
+    use minicc_ir::fault::{catch, during};
+    let error = Error::from(catch("back end", "", || during("select", "decode", || panic!("no rule"))).unwrap_err());
+    assert!(error.report().starts_with("minicc: internal error in pass 'select' on function 'decode': no rule\n"));
+    assert_eq!(error.exit_status(), 4);
+}

@@ -91,7 +91,8 @@ pub fn link(options: &Options, words: &[OsString], output: &Path) -> Result<()> 
     let has = |prefixes: &[&str]| {
         words.iter().any(|word| prefixes.iter().any(|it| word.as_bytes().starts_with(it.as_bytes())))
     };
-    let chooses_kind = has(&["-shared", "-static", "-pie", "-no-pie"]) || words.iter().any(|word| word == "-r");
+    let kinds = ["-shared", "-static", "-static-pie", "-pie", "-no-pie", "-r"];
+    let chooses_kind = words.iter().any(|word| kinds.iter().any(|kind| word == kind));
     if target.os == Os::Linux && options.frontend.relocation_model == RelocationModel::Static && !chooses_kind {
         command.arg("-no-pie");
     }

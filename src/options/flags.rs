@@ -112,10 +112,8 @@ impl Parser {
             "color-diagnostics" | "diagnostics-color" | "diagnostics-color=always" => options.colour = Some(on),
             "diagnostics-color=never" => options.colour = Some(false),
             "diagnostics-color=auto" => options.colour = None,
-            _ if is_pass(name) => {
-                options.disabled_passes.retain(|pass| pass != name);
-                options.disabled_passes.extend((!on).then(|| name.into()));
-            }
+            "unroll-loops" => ["unroll", "partial-unroll"].into_iter().for_each(|pass| options.set_pass(pass, on)),
+            _ if is_pass(name) => options.set_pass(name, on),
             _ if name.starts_with("use-ld=") => options.tool_flags.push(flag.into()),
             _ if let Some((kind @ ("file" | "macro" | "debug"), map)) = name.split_once("-prefix-map=") => {
                 let Some((old, new)) = map.split_once('=') else { fail!("'{flag}' needs the form OLD=NEW") };

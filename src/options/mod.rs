@@ -187,6 +187,11 @@ impl Options {
         self.frontend.target
     }
 
+    fn set_pass(&mut self, name: &str, on: bool) {
+        self.disabled_passes.retain(|pass| pass != name);
+        self.disabled_passes.extend((!on).then(|| name.into()));
+    }
+
     pub(crate) fn for_target(&self, target: Target) -> Self {
         Self { frontend: minicc_frontend::Options { target, ..self.frontend.clone() }, ..self.clone() }
     }

@@ -111,7 +111,7 @@ impl Parser {
         // This pass makes calls of memset and memcpy, which may be the very functions being compiled.
         let c = &options.frontend;
         if c.freestanding || !c.builtins || c.disabled_builtins.iter().any(|name| name.starts_with("mem")) {
-            options.disabled_passes.push("loop-idioms".into());
+            options.set_pass("loop-idioms", false);
         }
         if command == Some(Action::Run) && (options.action != Action::Link || options.output.is_some()) {
             fail!("'minicc run' keeps no output, so it takes none of -o, -c, -S and -E");
@@ -218,7 +218,11 @@ impl Parser {
             "-B" => options.tool_flags.push(joined("-B")),
             "-Xassembler" => options.assembler_flags.extend([flag.into(), value]),
             "-Xpreprocessor" => self.words.push_front(value),
-            "-specs" | "--specs" => self.for_linker([joined("--specs=")]),
+            "-specs" | "--specs" => {
+                // The one thing that newlib's specs ask of the compiler: its smaller build has other structs.
+                c.system_folders.extend(text.ends_with("nano.specs").then(|| "/usr/include/newlib/nano".into()));
+                self.for_linker([joined("--specs=")]);
+            }
             _ if is_joined && WITH_VALUE.contains(&flag) => self.for_linker([joined(flag)]),
             _ => self.for_linker([flag.into(), value]),
         }

@@ -129,6 +129,13 @@ test_the_same_bytes_on_every_run_and_thread_count() {
     done
 }
 
+test_the_same_executable_on_every_run() {
+    hello a.c
+    minicc -g a.c -o first
+    minicc -g a.c -o second
+    cmp first second
+}
+
 test_tokens_go_back_to_make() {
     large a.c
     printf '.PHONY: all plain\nall: 1.o 2.o\n%%.o:\n\t+minicc -O2 -c a.c -o $@\nplain:\n\tminicc -O2 -c a.c -o 3.o\n' >Makefile

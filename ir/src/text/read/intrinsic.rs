@@ -21,9 +21,37 @@ const HINTS: [&str; 7] =
 
 /// Intrinsics that stand for the C library's function of the same name.
 const MATH_FUNCTIONS: [&str; 31] = [
-    "acos", "asin", "atan", "atan2", "ceil", "cos", "cosh", "exp", "exp10", "exp2", "floor", "fma", "ldexp", "llrint",
-    "llround", "log", "log10", "log2", "lrint", "lround", "nearbyint", "pow", "rint", "round", "roundeven", "sin",
-    "sinh", "tan", "tanh", "trunc", "fmod",
+    "acos",
+    "asin",
+    "atan",
+    "atan2",
+    "ceil",
+    "cos",
+    "cosh",
+    "exp",
+    "exp10",
+    "exp2",
+    "floor",
+    "fma",
+    "ldexp",
+    "llrint",
+    "llround",
+    "log",
+    "log10",
+    "log2",
+    "lrint",
+    "lround",
+    "nearbyint",
+    "pow",
+    "rint",
+    "round",
+    "roundeven",
+    "sin",
+    "sinh",
+    "tan",
+    "tanh",
+    "trunc",
+    "fmod",
 ];
 
 /// `memcpy` for `llvm.memcpy.p0.p0.i64`.
@@ -76,9 +104,13 @@ impl<'t> BodyReader<'_, 't> {
             ("frameaddress", &[level]) if constant(level) == Some(0) => (Op::FrameAddress, 0),
             ("returnaddress", &[level]) if constant(level) == Some(0) => (Op::ReturnAddress, 0),
             ("objectsize", &[_, minimum, ..]) => (Op::ObjectSize { minimum: constant(minimum) == Some(1) }, 1),
-            ("prefetch", &[_, write, locality, ..]) => {
-                (Op::Prefetch { write: constant(write) == Some(1), locality: constant(locality).unwrap_or(3).min(3) as u8 }, 1)
-            }
+            ("prefetch", &[_, write, locality, ..]) => (
+                Op::Prefetch {
+                    write: constant(write) == Some(1),
+                    locality: constant(locality).unwrap_or(3).min(3) as u8,
+                },
+                1,
+            ),
             ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", &[to, from, bytes, .., volatile]) => {
                 let mut align = u64::MAX;
                 for modifiers in &inst.argument_modifiers[..if stem.starts_with("memset") { 1 } else { 2 }] {
@@ -96,9 +128,15 @@ impl<'t> BodyReader<'_, 't> {
             ("va_copy", &[to, from]) => {
                 let target = self.reader.target;
                 let bytes = self.func.constant(self.word, if target.is_aarch64() { 32 } else { 4 });
-                return Ok(smallvec![self.emit(Op::MemCopy(Access::aligned(target.pointer_bytes())), ty, &[to, from, bytes])]);
+                return Ok(smallvec![self.emit(
+                    Op::MemCopy(Access::aligned(target.pointer_bytes())),
+                    ty,
+                    &[to, from, bytes]
+                )]);
             }
-            ("expect" | "expect.with.probability" | "threadlocal.address", &[value, ..]) => return Ok(smallvec![value]),
+            ("expect" | "expect.with.probability" | "threadlocal.address", &[value, ..]) => {
+                return Ok(smallvec![value]);
+            }
             _ if MATH_FUNCTIONS.contains(&stem) => return Ok(smallvec![self.math_call(stem, ty, &args)?]),
             _ => {
                 return match self.expand(stem, ty, &args) {
@@ -126,7 +164,11 @@ impl<'t> BodyReader<'_, 't> {
             let kind = SymbolKind::Function { signature: signature.clone(), attributes: Attributes::BUILTIN };
             table.push(Symbol::new(name.clone(), kind))
         });
-        let info = CallInfo { signature, attributes: Attributes::READ_ONLY | Attributes::READ_NONE, forwards_variadics: false };
+        let info = CallInfo {
+            signature,
+            attributes: Attributes::READ_ONLY | Attributes::READ_NONE,
+            forwards_variadics: false,
+        };
         let callee = self.func.global_address(global);
         Ok(self.func.build(self.at, self.span.into()).call(Arc::new(info), callee, args))
     }
@@ -138,7 +180,9 @@ impl<'t> BodyReader<'_, 't> {
         let b = &mut self.func.build(self.at, self.span.into());
         Some(match (stem, args) {
             ("fshl" | "fshr", &[high, low, amount]) if is_uniform => funnel_shift(b, stem == "fshl", high, low, amount),
-            (_, &[x, y]) if is_uniform && let Some(name) = stem.strip_suffix(".sat") => saturate(b, signed_operation(name)?, x, y)?,
+            (_, &[x, y]) if is_uniform && let Some(name) = stem.strip_suffix(".sat") => {
+                saturate(b, signed_operation(name)?, x, y)?
+            }
             ("scmp" | "ucmp", &[x, y]) if ty.is_int() && types[0].is_int() && types[0] == types[1] => {
                 let [above, below] = [IntPred::Ugt, IntPred::Ult].map(|pred| {
                     let holds = b.icmp(pred.with_signedness(stem == "scmp"), x, y);
@@ -161,11 +205,14 @@ impl<'t> BodyReader<'_, 't> {
 fn funnel_shift(b: &mut Builder, left: bool, high: Value, low: Value, amount: Value) -> Value {
     if high == low {
         let amount = if left { b.neg(amount) } else { amount };
-        let amount = b.bin_const(BinOp::And, amount, u64::from(b.func.ty(high).bits()) - 1);
-        return b.bin(BinOp::RotR, high, amount);
+        return match b.func.as_const(amount) {
+            Some(bits) => b.bin_const(BinOp::RotR, high, bits % u64::from(b.func.ty(high).bits())),
+            None => b.bin(BinOp::RotR, high, amount),
+        };
     }
     let last_bit = u64::from(b.func.ty(high).bits()) - 1;
-    let (kept, towards, other, away) = if left { (high, BinOp::Shl, low, BinOp::LShr) } else { (low, BinOp::LShr, high, BinOp::Shl) };
+    let (kept, towards, other, away) =
+        if left { (high, BinOp::Shl, low, BinOp::LShr) } else { (low, BinOp::LShr, high, BinOp::Shl) };
     let amount = b.bin_const(BinOp::And, amount, last_bit);
     let kept = b.bin(towards, kept, amount);
     // In two steps, since an amount of zero would shift the other half by the whole width.

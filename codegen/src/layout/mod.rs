@@ -4,12 +4,11 @@ mod copies;
 mod order;
 mod tails;
 
-use cranelift_entity::EntityRef;
 use minicc_ir::{Block, OptLevel};
 
 pub(crate) use copies::remove_idle_copies;
 
-use crate::machine::{Instruction, Kind, MachineFunction};
+use crate::machine::{Instruction, Kind, MachineBlock, MachineFunction};
 
 /// How many empty blocks one edge is threaded through.
 const MOST_HOPS: usize = 8;
@@ -42,9 +41,8 @@ pub fn tidy<I: Instruction>(func: &mut MachineFunction<I>) {
     let mut has_joined = false;
     for block in func.block_ids() {
         while let Some(next) = jump_target(func, block).filter(|&next| can_absorb(func, block, next)) {
-            append_copy(func, block, next);
-            func[next].insts.clear();
-            func[next].succs.clear();
+            let absorbed = std::mem::replace(&mut func[next], MachineBlock::new(0.0, 0));
+            replace_jump(&mut func[block], absorbed);
             has_joined = true;
         }
     }
@@ -62,12 +60,11 @@ fn can_absorb<I>(func: &MachineFunction<I>, block: Block, next: Block) -> bool {
     second.preds.len() == 1 && next != block && second.label.is_none() && first.has_frame == second.has_frame
 }
 
-/// Replaces the jump that ends `block` with a copy of its target.
-fn append_copy<I: Instruction>(func: &mut MachineFunction<I>, block: Block, target: Block) {
-    let [block, target] = func.blocks.get_disjoint_mut([block.index(), target.index()]).expect("two blocks");
+/// Replaces the jump that ends `block` with its target.
+fn replace_jump<I>(block: &mut MachineBlock<I>, mut target: MachineBlock<I>) {
     block.insts.pop();
-    block.insts.extend_from_slice(&target.insts);
-    (block.succs, block.chances) = (target.succs.clone(), target.chances.clone());
+    block.insts.append(&mut target.insts);
+    (block.succs, block.chances) = (target.succs, target.chances);
 }
 
 /// The blocks in their final order, with `preds` up to date.

@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use minicc_ir::{Block, Value};
 use rustc_hash::FxHashMap;
 
-use super::{append_copy, jump_target};
+use super::{jump_target, replace_jump};
 use crate::machine::{Instruction, Kind, Located, MachineBlock, MachineFunction};
 
 /// The most instructions that are copied to save a jump: of a return, an interpreter's dispatch, and a hot test.
@@ -177,7 +177,8 @@ pub(super) fn duplicate<I: Instruction>(
             func[std::mem::replace(&mut id, middle)].succs[index] = middle;
         }
         func[target].frequency = (func[target].frequency - frequency).max(func[target].frequency / 16.0);
-        append_copy(func, id, target);
+        let copy = func[target].clone();
+        replace_jump(&mut func[id], copy);
         jumps.extend(jump_target(func, id).map(|_| (id, 0)));
         (*budget, changed) = (*budget - cost, true);
     }

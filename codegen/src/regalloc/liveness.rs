@@ -3,9 +3,8 @@
 //! The next-use distance is kept as an *urgency*, which halves every `HALF_LIFE` steps. Urgencies can be averaged over
 //! a block's successors by their chances, so a use on a rare path counts as far away, as does one after the loop.
 
-use std::ops::Range;
-
 use super::NONE;
+use super::groups::Groups;
 use super::problem::{Problem, indices};
 
 const HALF_LIFE: f32 = 24.0;
@@ -16,32 +15,15 @@ const ENTRIES_PER_STEP: usize = 64;
 const BLOCKS_PAST_BUDGET: usize = 32;
 
 pub(super) struct Liveness {
-    starts: Vec<u32>,
-    /// Each block's in rising order, without its phis.
-    values: Vec<u32>,
+    /// By block, in rising order, without its phis.
+    values: Groups,
+    /// Beside `values.items`.
     urgencies: Vec<f32>,
     /// Beside `Problem::phis`.
     phi_urgencies: Vec<f32>,
     /// Values that are in no live set, though live in many blocks. They are stored where they are defined, are never in
     /// a register between blocks, and share their slot with nothing.
     pub is_untracked: Vec<bool>,
-}
-
-/// Groups `(key, item)` pairs by key, keeping their order. Gives where each key's items start, and the items.
-pub(super) fn grouped(keys: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> (Vec<u32>, Vec<u32>) {
-    let mut starts = vec![0u32; keys + 2];
-    pairs.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
-    (2..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-    let mut items = vec![0; starts[keys + 1] as usize];
-    for (key, item) in pairs {
-        items[starts[key as usize + 1] as usize] = item;
-        starts[key as usize + 1] += 1;
-    }
-    (starts, items)
-}
-
-pub(super) fn group<'a>((starts, items): &'a (Vec<u32>, Vec<u32>), key: u32) -> &'a [u32] {
-    &items[starts[key as usize] as usize..starts[key as usize + 1] as usize]
 }
 
 /// The distance in steps that an urgency stands for. A float's bits are nearly its logarithm.
@@ -59,9 +41,10 @@ impl Liveness {
     pub fn new(problem: &Problem) -> Self {
         let mut is_untracked = vec![false; problem.values.len()];
         let pairs = live_pairs(problem, &mut is_untracked);
-        let (starts, values) = grouped(problem.blocks.len(), pairs.iter().copied());
-        let (urgencies, phi_urgencies) = (vec![LEAST_URGENCY; values.len()], vec![LEAST_URGENCY; problem.phis.len()]);
-        let mut this = Self { starts, values, urgencies, phi_urgencies, is_untracked };
+        let values = Groups::new(problem.blocks.len(), pairs.iter().copied());
+        let (urgencies, phi_urgencies) =
+            (vec![LEAST_URGENCY; values.items.len()], vec![LEAST_URGENCY; problem.phis.len()]);
+        let mut this = Self { values, urgencies, phi_urgencies, is_untracked };
         let has_cycles = problem.edges.iter().any(|edge| edge.to <= edge.from);
         let mut scratch = vec![0.0; problem.values.len()];
         let mut touched = Vec::new();
@@ -74,13 +57,8 @@ impl Liveness {
     }
 
     #[inline]
-    fn range(&self, block: u32) -> Range<usize> {
-        self.starts[block as usize] as usize..self.starts[block as usize + 1] as usize
-    }
-
-    #[inline]
     pub fn live_in(&self, block: u32) -> &[u32] {
-        &self.values[self.range(block)]
+        &self.values[block]
     }
 
     pub fn is_live_in(&self, block: u32, value: u32) -> bool {
@@ -100,8 +78,8 @@ impl Liveness {
                 }
                 *total += (weight * urgency).max(LEAST_URGENCY);
             };
-            let range = self.range(edge.to);
-            self.values[range.clone()].iter().zip(&self.urgencies[range]).for_each(|(&value, &it)| add(value, it));
+            let live = self.values[edge.to].iter().zip(&self.urgencies[self.values.range(edge.to)]);
+            live.for_each(|(&value, &it)| add(value, it));
             let phis = &self.phi_urgencies[indices(&problem.block(edge.to).phis)];
             for (&arg, &urgency) in
                 problem.args_of(edge).iter().zip(phis).filter(|(arg, _)| !problem.is_transient(**arg))
@@ -124,8 +102,8 @@ impl Liveness {
                 scratch[operand.value as usize] = urgency(step - info.steps.start);
             }
         }
-        for at in self.range(block) {
-            self.urgencies[at] = scratch[self.values[at] as usize];
+        for at in self.values.range(block) {
+            self.urgencies[at] = scratch[self.values.items[at] as usize];
         }
         for at in indices(&info.phis) {
             self.phi_urgencies[at] = scratch[problem.phis[at] as usize];
@@ -143,15 +121,15 @@ fn live_pairs(problem: &Problem, is_untracked: &mut [bool]) -> Vec<(u32, u32)> {
         let is_from_above = |&&value: &&u32| ![block, NONE].contains(&problem.value(value).def_block);
         uses.extend(operands.chain(args).filter(is_from_above).map(|&value| (value, block)));
     }
-    let uses = grouped(problem.values.len(), uses.iter().copied());
+    let uses = Groups::new(problem.values.len(), uses.iter().copied());
     let budget = ENTRIES_PER_STEP * problem.steps.len();
     let (mut pairs, mut stack) = (Vec::with_capacity(8 * problem.blocks.len()), Vec::new());
     let mut visitor = vec![NONE; problem.blocks.len()];
-    for value in (0..problem.values.len() as u32).filter(|&value| !group(&uses, value).is_empty()) {
+    for value in (0..problem.values.len() as u32).filter(|&value| !uses[value].is_empty()) {
         let first = pairs.len();
         let limit = if first > budget { first + BLOCKS_PAST_BUDGET } else { usize::MAX };
         visitor[problem.value(value).def_block as usize] = value;
-        stack.extend_from_slice(group(&uses, value));
+        stack.extend_from_slice(&uses[value]);
         while let Some(block) = stack.pop() {
             if std::mem::replace(&mut visitor[block as usize], value) == value {
                 continue;

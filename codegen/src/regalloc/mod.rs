@@ -14,6 +14,7 @@
 mod check;
 mod colour;
 mod constants;
+mod groups;
 mod liveness;
 mod moves;
 mod parallel;

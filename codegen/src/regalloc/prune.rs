@@ -5,14 +5,15 @@
 //! 3. A register is given up as soon as nothing will read it.
 
 use super::NONE;
-use super::liveness::{Liveness, group, grouped};
+use super::groups::Groups;
+use super::liveness::Liveness;
 use super::problem::Problem;
 use super::segments::Source;
 use super::spill::Segments;
 
 /// Fetching on an edge may need a block and a jump of its own, so it must be clearly cheaper.
 const EDGE_MARGIN: f32 = 0.85;
-const MOST_ROUNDS: usize = 4;
+const MOST_ROUNDS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Stores {
@@ -48,7 +49,7 @@ pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segme
         .iter()
         .zip(0..)
         .filter(|(segment, _)| segments.is_spilled[segment.value as usize] && segment.source != Source::Argument);
-    let by_value = grouped(values, spilled.map(|(segment, index)| (segment.value, index)));
+    let by_value = Groups::new(values, spilled.map(|(segment, index)| (segment.value, index)));
     let stores = Stores { has_slot: vec![false; values], is_memory_phi: vec![false; values], ..Stores::default() };
     let mut pruner = Pruner {
         problem,
@@ -64,7 +65,7 @@ pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segme
     };
     for value in 0..values as u32 {
         if pruner.segments.is_spilled[value as usize] && !problem.is_transient(value) {
-            pruner.prune_value(value, group(&by_value, value));
+            pruner.prune_value(value, &by_value[value]);
         }
     }
     pruner.stores.in_gaps.sort_unstable();
@@ -83,7 +84,12 @@ impl Pruner<'_> {
                 self.at_exit[segment.block as usize] = index;
             }
         }
-        for _ in 0..MOST_ROUNDS {
+        let is_in_doubt = |&index: &u32| {
+            let is_fetched = |block| self.problem.edges_in(block).any(|edge| self.at_exit[edge.from as usize] == NONE);
+            self.entry_block(index)
+                .is_some_and(|block| block == self.problem.value(value).def_block || is_fetched(block))
+        };
+        for _ in 0..if own.iter().any(is_in_doubt) { MOST_ROUNDS } else { 0 } {
             self.find_worth(own);
             if !self.drop_unprofitable(value, own) {
                 break;
@@ -106,9 +112,15 @@ impl Pruner<'_> {
 
     fn find_worth(&mut self, own: &[u32]) {
         let problem = self.problem;
-        own.iter().for_each(|&index| self.worth[self.segments.list[index as usize].block as usize] = 0.0);
+        let mut is_in_loop = false;
+        for &index in own {
+            let block = self.segments.list[index as usize].block;
+            self.worth[block as usize] = 0.0;
+            is_in_loop |= problem.block(block).is_header();
+        }
         // The second pass sees what the first found for the headers of loops.
-        for &index in own.iter().rev().chain(own.iter().rev()) {
+        let again = if is_in_loop { own } else { &[] };
+        for &index in own.iter().rev().chain(again.iter().rev()) {
             let Some(block) = self.entry_block(index) else { continue };
             let (usage, frequency) = (self.segments.usage[index as usize], problem.block(block).frequency);
             let onward = problem.edges_out(block).iter().map(|edge| {

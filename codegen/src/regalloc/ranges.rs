@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 /// Union-find over the numbers below a count.
 pub(crate) struct Partition {
     parents: Vec<u32>,
@@ -32,7 +34,7 @@ impl Partition {
 
 /// Sorted, disjoint ranges of points.
 #[derive(Clone, Default)]
-pub(super) struct Ranges(Vec<Range<u32>>);
+pub(super) struct Ranges(SmallVec<[Range<u32>; 2]>);
 
 impl Ranges {
     /// Adds a range that starts after all the others.

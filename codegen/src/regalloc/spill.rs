@@ -17,6 +17,8 @@ const NEVER: f32 = f32::INFINITY;
 const ARRIVING_SHARE: f32 = 0.3;
 /// What a recipe's instruction costs, beside 1 for a load or a store.
 const RECIPE_COST: f32 = 0.6;
+/// Outside loops, how many steps before its next use a constant is still kept from block to block.
+const FURTHEST_CARRIED: f32 = 150.0;
 /// Loops are scanned for their uses until this many times the function has been.
 const LOOP_SCANS: usize = 8;
 
@@ -387,6 +389,9 @@ impl Spiller<'_> {
             let (about, uses) = (problem.value(*value), self.weights[*value as usize]);
             *worth = match about.recipe {
                 _ if next_use == NEVER || self.liveness.is_untracked[*value as usize] => 0.0,
+                // A constant is made again rather than carried far, or through a loop that does not use it.
+                Some(_) if info.header == NONE && next_use > FURTHEST_CARRIED => 0.0,
+                Some(_) if info.is_header() && uses == 0.0 && info.outer_header == NONE => 0.0,
                 _ if !info.is_header() => {
                     if arrives {
                         *worth + 1.0 / (next_use + 2.0)

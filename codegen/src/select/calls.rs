@@ -115,7 +115,7 @@ impl<M: Machine> Selector<'_, M> {
             let is_result = value == call || func.op(value) == Op::Extract(index as u32) && func.arg(value, 0) == call;
             let extension = own.results[index].extension;
             is_result
-                && assignment.results[index] == self.assignment.results[index]
+                && assignment.results.get(index) == self.assignment.results.get(index)
                 && (extension.is_none() || extension == theirs.results[index].extension)
         };
         let by_value = own.params.iter().chain(&theirs.params).any(|param| matches!(param.role, Role::ByValue { .. }));

@@ -10,7 +10,7 @@ mod recolour;
 
 use std::ops::Range;
 
-use super::liveness::{group, grouped};
+use super::groups::Groups;
 use super::problem::{Problem, indices};
 use super::ranges::Partition;
 use super::segments::{Segment, Timeline};
@@ -53,7 +53,7 @@ struct Colourer<'a> {
     out: Colouring,
     links: Links,
     /// Each segment's links that lead out of its web.
-    outer_links: (Vec<u32>, Vec<u32>),
+    outer_links: Groups,
     webs: Vec<Web>,
     members: Vec<u32>,
     /// The points of each web, with neighbouring segments joined.
@@ -109,7 +109,7 @@ impl<'a> Colourer<'a> {
         let is_outer = |(link, _): &(&Link, u32)| roots[link.ends[0] as usize] != roots[link.ends[1] as usize];
         let ends =
             links.links.iter().zip(0..).filter(is_outer).flat_map(|(link, index)| link.ends.map(|end| (end, index)));
-        let outer_links = grouped(count, ends);
+        let outer_links = Groups::new(count, ends);
         let mut this = Self {
             problem,
             links,
@@ -131,10 +131,10 @@ impl<'a> Colourer<'a> {
         if problem.has_calls {
             this.count_user(RegSet::of(problem.file.link), 1);
         }
-        let by_root = grouped(count, roots.iter().copied().zip(0..));
+        let by_root = Groups::new(count, roots.iter().copied().zip(0..));
         for root in (0..count as u32).filter(|&index| roots[index as usize] == index) {
             if !this.segment(root).is_fixed {
-                this.add_web(group(&by_root, root));
+                this.add_web(&by_root[root]);
             }
         }
         this
@@ -172,7 +172,7 @@ impl<'a> Colourer<'a> {
                 Some(last) => last.end = segment.end,
                 None => self.spans.push(segment.start..segment.end),
             }
-            for link in group(&self.outer_links, index).iter().map(|&link| &self.links.links[link as usize]) {
+            for link in self.outer_links[index].iter().map(|&link| &self.links.links[link as usize]) {
                 self.far_ends.push((link.ends[usize::from(link.ends[0] == index)], link.weight));
             }
             web.low_uses += u32::from(self.links.low_uses[index as usize]);
@@ -306,7 +306,7 @@ impl<'a> Colourer<'a> {
         for (_, web) in order {
             if !self.place(web) {
                 let by_start = || self.links.links.iter().zip(0..).map(|(link, index)| (link.ends[0], index));
-                let inner_links = inner_links.get_or_insert_with(|| grouped(self.web_of.len(), by_start()));
+                let inner_links = inner_links.get_or_insert_with(|| Groups::new(self.web_of.len(), by_start()));
                 self.split(web, inner_links);
             }
         }
@@ -323,15 +323,14 @@ impl<'a> Colourer<'a> {
     }
 
     /// Breaks a web into the largest parts that some register is free for, keeping its hottest links whole.
-    fn split(&mut self, web: u32, links_from: &(Vec<u32>, Vec<u32>)) {
+    fn split(&mut self, web: u32, links_from: &Groups) {
         let (members, class) = (self.members_of(web).to_vec(), self.webs[web as usize].class);
         if members.len() == 1 {
             return;
         }
         let free = |&member: &u32| self.problem.file.free(class, union(&self.out.used[self.segment(member).points()]));
         let mut free: Vec<_> = members.iter().map(free).collect();
-        let links =
-            members.iter().flat_map(|&member| group(links_from, member)).map(|&it| self.links.links[it as usize]);
+        let links = members.iter().flat_map(|&member| &links_from[member]).map(|&it| self.links.links[it as usize]);
         let mut links: Vec<_> = links.filter(|link| self.web_of[link.ends[1] as usize] == web).collect();
         links.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         let mut parts = Partition::new(members.len());
@@ -343,10 +342,10 @@ impl<'a> Colourer<'a> {
             }
         }
         let roots: Vec<_> = (0..members.len() as u32).map(|at| parts.find(at)).collect();
-        let by_root = grouped(members.len(), roots.iter().copied().zip(members.iter().copied()));
+        let by_root = Groups::new(members.len(), roots.iter().copied().zip(members.iter().copied()));
         self.webs[web as usize].members = 0..0;
         for root in (0..members.len() as u32).filter(|&at| roots[at as usize] == at) {
-            let part = self.add_web(group(&by_root, root));
+            let part = self.add_web(&by_root[root]);
             self.place(part);
         }
     }

@@ -1,25 +1,21 @@
 //! Removes compares whose flags another instruction can set.
 
-use cranelift_entity::EntityRef;
 use minicc_codegen::machine::{Class, Instruction, Kind, Reg};
 use minicc_codegen::pairs::remove_blanks;
+use minicc_ir::Block;
 
 use super::{Function, Insts, WINDOW, writes};
 use crate::inst::*;
 
 /// The flags that are live out of each block.
 pub fn live_out(func: &Function) -> Vec<FlagSet> {
-    let mut live = vec![FlagSet::empty(); func.blocks.len()];
-    let mut live_in = live.clone();
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for (at, block) in func.blocks.iter().enumerate().rev() {
-            live[at] = block.succs.iter().fold(FlagSet::empty(), |live, succ| live | live_in[succ.index()]);
-            let before = block.insts.iter().rev().fold(live[at], |live, each| each.inst.flags_live_before(live));
-            has_changed |= std::mem::replace(&mut live_in[at], before) != before;
-        }
+    let live_in =
+        |block: Block, out| func[block].insts.iter().rev().fold(out, |live, each| each.inst.flags_live_before(live));
+    // In most functions no flag crosses an edge.
+    if func.block_ids().all(|block| live_in(block, FlagSet::empty()).is_empty()) {
+        return vec![FlagSet::empty(); func.blocks.len()];
     }
-    live
+    super::live_out(func, live_in)
 }
 
 pub fn merge_compares(func: &mut Function) {

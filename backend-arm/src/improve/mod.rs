@@ -5,10 +5,14 @@ mod pairs;
 mod predicate;
 mod registers;
 
+use std::ops::BitOr;
+
+use cranelift_entity::EntityRef;
 use minicc_codegen::Context;
 use minicc_codegen::machine::{Instruction, Located, MachineFunction, Reg};
+use minicc_ir::graph::reverse_postorder;
 use minicc_ir::target::Arch;
-use minicc_ir::{OptLevel, Type};
+use minicc_ir::{Block, OptLevel, Type};
 use smallvec::smallvec;
 
 use crate::frame::{self, Sequence};
@@ -50,6 +54,25 @@ pub fn after_allocation(cx: &Context, func: &mut Function) {
     func.blocks.iter_mut().for_each(|block| flags::close_up(&mut block.insts));
     registers::use_dead_registers(cx, func);
     predicate::convert_branches(cx, func);
+}
+
+/// What is live out of each block, given how each block's `live_in` follows from that.
+fn live_out<S: Copy + Default + PartialEq + BitOr<Output = S>>(
+    func: &Function,
+    live_in: impl Fn(Block, S) -> S,
+) -> Vec<S> {
+    let order = reverse_postorder(func);
+    let (mut outs, mut ins) = (vec![S::default(); func.blocks.len()], vec![S::default(); func.blocks.len()]);
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &block in order.iter().rev() {
+            let out = func[block].succs.iter().fold(S::default(), |out, succ| out | ins[succ.index()]);
+            let before = live_in(block, out);
+            outs[block.index()] = out;
+            has_changed |= std::mem::replace(&mut ins[block.index()], before) != before;
+        }
+    }
+    outs
 }
 
 fn replace_each(insts: &mut Insts, replacement: impl Fn(&Inst) -> Option<Sequence>) {
@@ -105,7 +128,7 @@ fn made_real(cx: &Context, inst: &Inst) -> Option<Sequence> {
     }
 }
 
-/// Whether an instruction reads a register, and whether it may write it. The register is virtual or a core one.
+/// Whether an instruction reads a register, and whether it may write it. It does not see S and D registers overlap.
 fn touches(inst: &mut Inst, reg: Reg) -> (bool, bool) {
     let moves_stack = reg == SP && matches!(inst.op, Op::Push(_) | Op::Pop(_) | Op::ProbeStack(_));
     let (mut reads, mut writes) = (false, moves_stack || inst.clobbers().contains(reg));

@@ -44,7 +44,7 @@ pub fn take_in_moves(insts: &mut Insts) {
     }
 }
 
-/// Whether two instructions with the same result register write the same units, and read none that overlap unseen.
+/// Whether two instructions with the same result register write the same units.
 fn is_same_width(first: &Inst, second: &Inst) -> bool {
     let is_double = |inst: &Inst| match inst.op {
         Op::FloatUnary { double, .. } | Op::FloatConstant { double, .. } | Op::FloatBinary { double, .. } => double,

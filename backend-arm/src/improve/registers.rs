@@ -25,16 +25,7 @@ fn live_out(func: &mut Function) -> Vec<RegSet> {
     };
     // What each block reads, and what it reads or lets through.
     let summaries: Vec<_> = func.blocks.iter_mut().map(through).collect();
-    let mut live = vec![RegSet::EMPTY; summaries.len()];
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for (at, block) in func.blocks.iter().enumerate().rev() {
-            let live_in = |at: usize| summaries[at][0] | (summaries[at][1] & live[at]);
-            let out = block.succs.iter().fold(RegSet::EMPTY, |out, succ| out | live_in(succ.index()));
-            has_changed |= std::mem::replace(&mut live[at], out) != out;
-        }
-    }
-    live
+    super::live_out(func, |block, out| summaries[block.index()][0] | (summaries[block.index()][1] & out))
 }
 
 pub fn use_dead_registers(cx: &Context, func: &mut Function) {

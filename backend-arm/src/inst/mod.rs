@@ -249,7 +249,7 @@ pub enum Op {
         rt: [Reg; 2],
         address: Address,
     },
-    /// `ldm` and `stm`. Only after allocation, as are the next four.
+    /// `ldm` and `stm`. Only after allocation, as are the next two.
     Multiple {
         is_load: bool,
         base: Reg,

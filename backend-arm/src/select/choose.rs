@@ -204,7 +204,6 @@ pub fn extreme(cx: &mut Cx, rd: Reg, inst: Value, op: BinOp) -> Inst {
         (BinOp::SMax, Some(-1)) => AluOp::Orr,
         (BinOp::SMin, Some(-1)) => AluOp::Orn,
         _ => {
-            // Both operands are read twice, so neither may be folded.
             let (func, pred) = (cx.func, op.picks_first_when().expect("a minimum or a maximum"));
             let keeps_second = cost_of_keeping(cx, inst, b, inst) < cost_of_keeping(cx, inst, a, inst);
             let (kept, moved) = if keeps_second && func.as_const(b).is_none() { (b, a) } else { (a, b) };

@@ -180,7 +180,7 @@ pub fn compare(cx: &mut Cx, inst: Value) -> Test {
         Ir::FCmp(pred) => floats(cx, pred, func.arg(inst, 0), func.arg(inst, 1)),
         Ir::Lowered(Lowered::WideCompare(pred)) => {
             let [a_low, a_high, b_low, b_high] = func.args_array(inst);
-            let first = with_constant_or(cx, a_low, b_low);
+            let first = compare_words(cx, a_low, b_low);
             let second = with_carry(cx, UNUSED, [AluOp::Sbc, AluOp::Adc], a_high, b_high).setting_flags();
             Test { second: Some(second), ..Test::new(first, condition_of(pred)) }
         }
@@ -189,7 +189,7 @@ pub fn compare(cx: &mut Cx, inst: Value) -> Test {
 }
 
 /// Compares two words, exactly as `cmp` does.
-fn with_constant_or(cx: &mut Cx, a: Value, b: Value) -> Inst {
+fn compare_words(cx: &mut Cx, a: Value, b: Value) -> Inst {
     let rn = cx.reg(a);
     constant(cx, b)
         .and_then(|bound| with_immediate(rn, bound))

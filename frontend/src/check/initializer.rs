@@ -44,6 +44,8 @@ struct Repetition {
 #[derive(Default)]
 struct Progress {
     pieces: Vec<Piece>,
+    /// The size of the whole object, unless the initializer decides it.
+    size: Option<u64>,
     /// No piece reaches past this offset.
     end: u64,
     /// Which member each union holds, by its offset and type.
@@ -60,7 +62,8 @@ impl Checker<'_> {
             self.type_error(span, "something of the incomplete type {} cannot be initialised", &[ty]);
             return (Ty::ERROR, Vec::new());
         }
-        let (whole, mut progress) = (Part { ty, offset: 0, bits: None }, Progress::default());
+        let whole = Part { ty, offset: 0, bits: None };
+        let mut progress = Progress { size: self.types().size(ty), ..Progress::default() };
         let length = match source {
             Source::Checked(value) => self.put(whole, value, &mut progress),
             Source::Written(initializer) => self.put_written(whole, initializer, &mut progress),
@@ -323,7 +326,15 @@ impl Checker<'_> {
         {
             self.reset(cursor.aggregate, progress);
         }
-        Some(Part { ty: field.ty, offset: offset + field.offset, bits: field.bits })
+        // A flexible array member has room only at the end of the whole object.
+        let is_last = progress.size == self.types().size(ty).map(|size| offset + size);
+        let ty = match self.types().kind(field.ty) {
+            TypeKind::Array(element, Length::Unknown) if !is_last => {
+                self.unit.types.array_of(element, Length::Fixed(0))
+            }
+            _ => field.ty,
+        };
+        Some(Part { ty, offset: offset + field.offset, bits: field.bits })
     }
 
     /// Moves the path to where the designators point. Gives nothing after an error.

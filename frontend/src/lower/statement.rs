@@ -56,8 +56,16 @@ impl FunctionLowering<'_, '_, '_> {
     fn declare(&mut self, id: LocalId, initializer: Option<InitId>) {
         let local = &self.unit.locals[id];
         if !self.types.is_variable_array(local.ty) {
-            self.home(id);
-            return initializer.into_iter().for_each(|initializer| self.initialize_local(id, initializer));
+            match (self.home(id), initializer) {
+                (_, Some(initializer)) => self.initialize_local(id, initializer),
+                // The value is indeterminate again each time (C11 6.2.4p6), so none is carried round a loop.
+                (Home::Values, None) => {
+                    let nothing = self.func.undef(self.types.scalar(local.ty));
+                    self.write_variable(id, nothing);
+                }
+                _ => {}
+            }
+            return;
         }
         let size = self.size_of(local.ty);
         let align = self.types.align(local.ty).max(local.align.map_or(1, u64::from));

@@ -16,3 +16,4 @@ _Alignas(3) int odd; // error: power of two
 char huge[1LL << 62]; // error: larger than the limit
 static implicit; // error: the type is missing
 int returns_array(void)[2]; // error: cannot return 'int[2]'
+struct tail { int size, rest[]; } tails[2] = {1, 2}; // error: needs braces

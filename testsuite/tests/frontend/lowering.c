@@ -67,3 +67,16 @@ int not_dead(void) {
     handler(), exit();
     return 7;
 }
+
+// A variable declared in a loop is not carried from one round to the next.
+// CHECK-LABEL: @fresh(
+// CHECK-NOT: phi
+// CHECK: phi i32 [ undef,
+// CHECK-NOT: phi
+void fresh(volatile int *port) {
+    for (;;) {
+        int saved;
+        if (*port) saved = *port;
+        if (*port) *port = saved;
+    }
+}

@@ -145,6 +145,7 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
 
     /// Goes on in a block whose predecessors are all known.
     pub fn start(&mut self, block: Block) {
+        self.scratch.ssa.begin(&self.func, block);
         (self.block, self.is_live) = (block, !self.func.preds(block).is_empty());
     }
 

@@ -2,6 +2,7 @@
 
 mod abi;
 mod access;
+mod ancestry;
 mod atomic;
 mod call;
 mod condition;

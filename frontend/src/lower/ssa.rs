@@ -10,6 +10,7 @@ use minicc_ir::{Block, Function, Op, Value, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::ancestry::Ancestry;
 use crate::tree::{LocalId, Unit};
 
 #[derive(Clone, Default)]
@@ -20,12 +21,20 @@ struct BlockState {
     incomplete: Vec<(LocalId, Value)>,
 }
 
+#[derive(Clone, Default)]
+struct Writes {
+    name: PackedOption<Variable>,
+    /// The blocks that write the local, by their order in `Ancestry`.
+    orders: SmallVec<[u32; 4]>,
+}
+
 #[derive(Default)]
 pub struct Ssa {
     /// What each local holds at the end of a block. Nothing marks a join whose predecessors are being searched.
     values: FxHashMap<(LocalId, Block), PackedOption<Value>>,
     blocks: SecondaryMap<Block, BlockState>,
-    names: SecondaryMap<LocalId, PackedOption<Variable>>,
+    ancestry: Ancestry,
+    locals: SecondaryMap<LocalId, Writes>,
     phis: Vec<Value>,
 }
 
@@ -38,6 +47,20 @@ impl Ssa {
             self.values.clear()
         }
         self.blocks.clear();
+        self.ancestry.clear();
+    }
+
+    /// Says that lowering goes on in `block`. Each block is begun once.
+    pub fn begin(&mut self, func: &Function, block: Block) {
+        let is_open = self.blocks.get(block).is_some_and(|state| state.is_open);
+        self.ancestry.add(block, if is_open { &[] } else { func.preds(block) });
+    }
+
+    /// The earliest block whose value for the local is sure to reach the start of `block`, or else `block`.
+    fn leap(&self, local: LocalId, block: Block) -> Block {
+        let (orders, own) = (&self.locals[local].orders, self.ancestry.order(block));
+        let last_write = orders[..orders.partition_point(|&order| order < own)].last();
+        self.ancestry.climb(block, last_write.copied().unwrap_or(0))
     }
 
     pub fn open(&mut self, block: Block) {
@@ -55,7 +78,11 @@ impl Ssa {
     }
 
     pub fn write(&mut self, local: LocalId, name: Option<Variable>, block: Block, value: Value) {
-        self.names[local] = name.into();
+        let (writes, order) = (&mut self.locals[local], self.ancestry.order(block));
+        writes.name = name.into();
+        if writes.orders.last() != Some(&order) {
+            writes.orders.push(order);
+        }
         self.values.insert((local, block), value.into());
     }
 
@@ -69,6 +96,9 @@ impl Ssa {
                     let phi = self.new_phi(func, unit, local, block);
                     self.blocks[block].incomplete.push((local, phi));
                     break phi;
+                }
+                (None, _) if let Some(earlier) = Some(self.leap(local, block)).filter(|&earlier| earlier != block) => {
+                    block = earlier
                 }
                 (None, []) => break func.undef(unit.types.scalar(unit.locals[local].ty)),
                 (None, &[only]) if !self.blocks.get(block).is_some_and(|state| state.may_loop) => block = only,
@@ -101,7 +131,7 @@ impl Ssa {
     fn new_phi(&mut self, func: &mut Function, unit: &Unit, id: LocalId, block: Block) -> Value {
         let local = &unit.locals[id];
         let phi = func.add_phi(block, unit.types.scalar(local.ty), &[], local.span.into());
-        func.name(phi, self.names[id].expand());
+        func.name(phi, self.locals[id].name.expand());
         self.values.insert((id, block), phi.into());
         self.phis.push(phi);
         phi

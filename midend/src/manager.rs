@@ -163,7 +163,7 @@ impl Manager<'_> {
             counts_rules: self.options.verify,
             report: Report::default(),
             cfg: None,
-idle_passes: Default::default(),
+            idle_passes: Default::default(),
         };
         job.func.remove_unreachable_blocks();
         self.run_steps(&mut job.func, &mut cx, steps)?;
@@ -196,11 +196,10 @@ idle_passes: Default::default(),
         if !self.options.admits(pass, name, self.report.bisected.len(), &mut cx.report) {
             return Ok(false);
         }
-        if cx.idle_passes.contains(&pass.name) && self.options.observer.is_none() {
-            return Ok(false);
-        }
+        let (is_idle, graph) = (cx.idle_passes.contains(&pass.name), func.cfg_version());
         cx.pass = pass.name;
-        let (changed, time) = self.options.guarded(pass, name, || run(func, cx))?;
+        let (changed, time) =
+            self.options.guarded(pass, name, || !is_idle && run(func, cx) | (func.cfg_version() != graph))?;
         if changed {
             cx.idle_passes.clear();
         } else {

@@ -66,7 +66,7 @@ pub fn display(line: &ListedLine) -> String {
 pub fn print(out: &mut Buffer, before: &Compiled, after: &Compiled) -> Result<()> {
     writeln!(
         out,
-        "Left: without {}. Right: with them. `-` marks a removed extension, `*` a kept one.",
+        "Left: without {}. Right: with them. `-` marks an extension removed or moved, `*` a kept one.",
         EXTENSION_PASSES.join(", ")
     )?;
     for function in &after.functions {

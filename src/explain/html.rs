@@ -42,7 +42,7 @@ pub fn page(before: &Compiled, after: &Compiled) -> String {
                     h1 { (title) }
                     p {
                         (after.module.target().triple()) ". “Before” is without " (EXTENSION_PASSES.join(", ")) ". "
-                        mark.removed { "− removed" } " " mark.kept { "● kept" }
+                        mark.removed { "− removed or moved" } " " mark.kept { "● kept" }
                         " Click a line, or Tab to a pane and use the arrow keys, to see what belongs to it."
                     }
                 }

@@ -6,7 +6,7 @@ mod html;
 mod kept;
 mod report;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Mutex;
@@ -128,11 +128,20 @@ fn analyse(unit: &mut Unit, input: Input, language: Language, keeps_history: boo
     let explain = |listing: Listing| {
         let inlined =
             module.bodies[listing.function].iter().flat_map(|body| body.inline_sites.values().map(|site| site.callee));
-        let origins: std::collections::BTreeSet<_> = inlined.chain([listing.function]).collect();
+        let origins: BTreeSet<_> = inlined.chain([listing.function]).collect();
+        // One extension in the source counts once, however often it was copied and in however many steps it went.
+        let mut seen = HashSet::new();
+        let is_new = |remark: &&Remark| seen.insert((remark.pass, remark.loc.span, remark.outcome as u8));
         Explained {
             name: module.symbols[listing.function].name.clone(),
             kept: kept::extensions(&unit.sources, &module, &listing),
-            remarks: origins.iter().filter_map(|origin| remarks.get(origin)).flatten().cloned().collect(),
+            remarks: origins
+                .iter()
+                .filter_map(|origin| remarks.get(origin))
+                .flatten()
+                .filter(is_new)
+                .cloned()
+                .collect(),
             history: histories.remove(&listing.function).unwrap_or_default(),
             listing,
         }

@@ -57,8 +57,10 @@ pub struct CountedExit {
     pub block: Block,
     pub compare: Value,
     pub tested: Value,
-/// A guide to what is worth doing, and no promise.
-pub likely_most_trips: u64,
+    /// About the most trips that it can make.
+    pub most_trips: u64,
+    /// It may run once for every value of a 32-bit word, a count that wraps to zero.
+    pub may_wrap_count: bool,
     recurrence: Recurrence,
     pred: IntPred,
     bound: Value,
@@ -109,7 +111,7 @@ impl<'a> Induction<'a> {
             let counter = self.counter(address.base);
             (base, sum) = (Some(counter.map_or(address.base, |counter| counter.start)), address.offset);
             stride = counter.map_or(0, |counter| counter.step);
-        } else if ty.is_small_int() {
+        } else if ty.is_int() && ty <= self.word {
             sum.add_opened(func, ty, Term { value, signed, scale: 1 }, may_open);
         } else {
             return None;
@@ -136,7 +138,13 @@ impl<'a> Induction<'a> {
     }
 
     /// The exit from `block`, which the caller knows to run on every iteration, if its iterations can be counted.
-    pub fn counted_exit(&self, func: &Function, world: World<'_>, dominators: &Dominators, block: Block) -> Option<CountedExit> {
+    pub fn counted_exit(
+        &self,
+        func: &Function,
+        world: World<'_>,
+        dominators: &Dominators,
+        block: Block,
+    ) -> Option<CountedExit> {
         let compare = func.branch_condition(block)?;
         let (pred, a, b) = func.as_icmp(compare)?;
         let pred = match [0, 1].map(|index| self.shape.contains(func.succs(block)[index])) {
@@ -162,17 +170,27 @@ impl<'a> Induction<'a> {
             }
         };
         hits_bound.then_some(())?;
-        let above = std::iter::successors(Some(self.shape.preheader), |&block| dominators.parent(block)).take(GUARD_DISTANCE);
-        let entries = above.filter_map(|block| if let &[only] = func.preds(block) { Some((only, block)) } else { None });
+        let above =
+            std::iter::successors(Some(self.shape.preheader), |&block| dominators.parent(block)).take(GUARD_DISTANCE);
+        let entries =
+            above.filter_map(|block| if let &[only] = func.preds(block) { Some((only, block)) } else { None });
         let known = Nearby::after(func, world, entries);
-        let is_guarded = counter.is_some_and(|counter| counter.next == tested && known.decide(pred, counter.start, bound) == Some(true));
+        let is_guarded = counter
+            .is_some_and(|counter| counter.next == tested && known.decide(pred, counter.start, bound) == Some(true));
         let span = counter.filter(|_| func.ty(tested).is_int()).map_or(u64::MAX, |counter| {
-            let (start, end) = (known.fact(counter.start).bounds(pred.is_signed()), known.fact(bound).bounds(pred.is_signed()));
-            let (least, most) = if recurrence.stride > 0 { (end.0 - start.1, end.1 - start.0) } else { (start.0 - end.1, start.1 - end.0) };
-            if pred == IntPred::Ne && least <= 0 && !is_guarded { func.ty(tested).mask() } else { most.max(0) as u64 }
+            let (start, end) =
+                (known.fact(counter.start).bounds(pred.is_signed()), known.fact(bound).bounds(pred.is_signed()));
+            let (least, most) = if recurrence.stride > 0 {
+                (end.0 - start.1, end.1 - start.0)
+            } else {
+                (start.0 - end.1, start.1 - end.0)
+            };
+            if pred == IntPred::Ne && least <= 0 { func.ty(tested).mask() } else { most.max(0) as u64 }
         });
-        let likely_most_trips = (span / size).saturating_add(1);
-        Some(CountedExit { block, compare, tested, likely_most_trips, recurrence, pred, bound, is_guarded })
+        let most_trips = (span / size).saturating_add(1);
+        let may_wrap_count =
+            self.word == Type::I32 && !is_guarded && most_trips > u32::MAX.into() && func.ty(tested).is_int();
+        Some(CountedExit { block, compare, tested, most_trips, may_wrap_count, recurrence, pred, bound, is_guarded })
     }
 
     /// How many times the exit's test runs, the last included.

@@ -12,6 +12,7 @@ use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Use, Value, low_bits}
 use super::conditions::{Constraint, edge_implications, implications, implied};
 use super::fact::Fact;
 use super::knowledge::World;
+use super::safety::can_speculate;
 use super::transfer;
 use crate::context::Cfg;
 use crate::pattern::Pattern;
@@ -20,6 +21,8 @@ use crate::pattern::Pattern;
 const MOST_WIDENINGS: u8 = 8;
 /// The guards kept on one value, so that a long chain of tests of it stays linear.
 const MOST_GUARDS: u8 = 24;
+/// How many instructions may lie between one and the select that it feeds.
+const ARM_DEPTH: usize = 3;
 const NO_GUARD: u32 = u32::MAX;
 
 pub struct Ranges {
@@ -93,6 +96,27 @@ impl Ranges {
         refined.filter(|fact| !fact.is_none()).unwrap_or_else(|| self.of(func, value))
     }
 
+    /// The fact about an operand whenever its instruction's result matters. If that only feeds one arm of a select,
+    /// it matters only when the arm is chosen.
+    pub fn operand(&self, func: &Function, inst: Value, index: usize) -> Fact {
+        let (value, block) = (func.arg(inst, index), func.block(inst));
+        let mut fact = self.at(func, value, block);
+        let only_use =
+            |user: Value| func.uses(user).next().filter(|_| func.has_one_use(user) && can_speculate(func, user));
+        let mut chain = std::iter::successors(only_use(inst), |usage| only_use(usage.user)).take(ARM_DEPTH);
+        if let Some(arm) = chain
+            .find(|usage| func.op(usage.user) == Op::Select)
+            .filter(|arm| arm.index > 0 && func.block(arm.user) == block)
+        {
+            implications(func, func.arg(arm.user, 0), arm.index == 1, &mut |subject, constraint: Constraint| {
+                let refined = (subject == value)
+                    .then(|| constraint.apply(func.ty(value), fact, &mut |other| self.of(func, other)));
+                fact = refined.filter(|fact| !fact.is_none()).unwrap_or(fact);
+            });
+        }
+        fact
+    }
+
     /// The fact that holds where an operand is read: for a phi's, on its edge.
     pub fn at_use(&self, func: &Function, value: Value, usage: Use) -> Fact {
         let block = func.use_block(usage);
@@ -112,7 +136,13 @@ impl Ranges {
         let Op::Bin(op) = func.op(inst) else { return false };
         let ([a, b], block) = (func.args_array(inst), func.block(inst));
         func.flags(inst).contains(transfer::no_wrap_flag(signed))
-            || transfer::cannot_wrap(op, signed, func.ty(inst), &self.at(func, a, block), &self.at(func, b, block))
+            || transfer::cannot_wrap(
+                op,
+                signed,
+                func.ty(inst),
+                &self.operand(func, inst, 0),
+                &self.operand(func, inst, 1),
+            )
             || op == BinOp::Sub && !signed && self.relation(IntPred::Uge, a, b, block) == Some(true)
     }
 

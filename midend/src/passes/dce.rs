@@ -2,9 +2,9 @@
 //! demands, even round loops. Preserves the graph.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Cast, Flags, Function, Op, Symbols, Value};
+use minicc_ir::{BinOp, Cast, Flags, Function, Op, Symbols, Use, Value};
 
-use crate::analysis::demanded::Demanded;
+use crate::analysis::demanded::{Demanded, operand_bits};
 use crate::context::Context;
 use crate::edit::replace_and_clean;
 use crate::pattern::Pattern;
@@ -14,6 +14,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let mut changed = remove_dead(func, &demanded);
     let mut unflagged = vec![false; func.value_count()];
     for inst in func.all_insts().filter(|&inst| func.ty(inst).is_small_int()).collect::<Vec<_>>() {
+        changed |= bypass_within_loop(func, cx, &demanded, inst, &mut unflagged).is_some();
         let wanted = demanded.bits(inst);
         if wanted == func.ty(inst).mask() || func.block_of(inst).is_none() {
             continue;
@@ -40,7 +41,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
                 "no later instruction reads the bits that this extension sets".into()
             });
         }
-        drop_flags_after(func, &demanded, inst, &mut unflagged);
+        drop_flags(func, &demanded, func.users(inst).collect(), &mut unflagged);
         replace_and_clean(func, cx.symbols(), inst, simpler);
         changed = true;
     }
@@ -58,9 +59,28 @@ fn remove_dead(func: &mut Function, demanded: &Demanded) -> bool {
     !dead.is_empty()
 }
 
-/// The undemanded bits of `value` are about to change, and with them those of what is computed from it.
-fn drop_flags_after(func: &mut Function, demanded: &Demanded, value: Value, unflagged: &mut [bool]) {
-    let mut pending: Vec<_> = func.users(value).collect();
+/// If only code after its loop needs a mask, the loop itself uses the unmasked value, and the mask is free to sink.
+fn bypass_within_loop(
+    func: &mut Function,
+    cx: &mut Context<'_>,
+    demanded: &Demanded,
+    mask: Value,
+    unflagged: &mut [bool],
+) -> Option<()> {
+    let ((x, kept), block) = (func.as_low_mask(mask).filter(|_| func.block_of(mask).is_some())?, func.block(mask));
+    let cfg = cx.cfg(func);
+    let id = cfg.loops.loop_of(block)?;
+    let inside: Vec<_> = func.uses(mask).filter(|usage| cfg.loops.contains(id, func.block(usage.user))).collect();
+    let ignores_top =
+        |usage: &Use| operand_bits(func, usage.user, usage.index, demanded.bits(usage.user)) <= kept.mask();
+    (!inside.is_empty() && inside.iter().all(ignores_top)).then_some(())?;
+    drop_flags(func, demanded, inside.iter().map(|usage| usage.user).collect(), unflagged);
+    inside.into_iter().for_each(|usage| func.set_arg(usage.user, usage.index, x));
+    Some(())
+}
+
+/// Undemanded bits of an operand of each of `pending` are about to change, and with them those of what follows.
+fn drop_flags(func: &mut Function, demanded: &Demanded, mut pending: Vec<Value>, unflagged: &mut [bool]) {
     while let Some(user) = pending.pop() {
         let is_new = unflagged.get_mut(user.as_u32() as usize).is_none_or(|seen| !std::mem::replace(seen, true));
         if is_new && (func.op(user).is_pure() || func.op(user) == Op::Phi) {

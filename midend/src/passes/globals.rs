@@ -13,6 +13,8 @@ use crate::pattern::Pattern;
 
 /// Stores in larger functions are not worth a second run of the range analysis.
 const MOST_VALUES: usize = 2000;
+/// Read-only data takes room in the file even where it is all zeros.
+const MOST_STORED_ZEROS: u64 = 256;
 
 pub fn remove_unused(module: &mut Module, _: &mut Knowledge) -> bool {
     let mut is_used = SecondaryMap::<Global, bool>::new();
@@ -65,6 +67,7 @@ pub fn analyse(module: &mut Module, knowledge: &mut Knowledge) -> bool {
             && usage.writes.is_empty()
             && !usage.is_irregular
             && !data.thread_local
+            && data.size <= data.bytes.len() as u64 + MOST_STORED_ZEROS
         {
             changed |= !std::mem::replace(&mut data.constant, true);
         }

@@ -113,7 +113,7 @@ impl<'a> LoadFinder<'a> {
             Offer::Passes => {}
         }
         self.visits.drain(..).for_each(|visit| self.visit_of[visit.block] = 0);
-        self.explore(func, load, location, budget, partial.is_some())?;
+        self.explore(func, load, location, budget, partial)?;
         let offers = || self.visits.iter().map(|visit| visit.offer);
         if !offers().any(|offer| matches!(offer, Offer::From { .. })) {
             return None;
@@ -137,13 +137,20 @@ impl<'a> LoadFinder<'a> {
         &mut self,
         func: &Function,
         load: Value,
-        location: &Location,
+        wanted: &Location,
         mut budget: usize,
-        is_partial: bool,
+        partial: Option<&Cfg>,
     ) -> Option<()> {
         let (ty, home) = (func.ty(load), func.block(load));
         let mut pending = SmallVec::<[(Block, Location); 4]>::new();
-        self.push_preds(func, home, location, &mut pending).then_some(())?;
+        let is_in_loop = |block| {
+            partial.is_some_and(|cfg| {
+                cfg.loops
+                    .loop_of(home)
+                    .is_some_and(|id| cfg.loops.contains(id, block) && cfg.loops.place(block) >= cfg.loops.place(home))
+            })
+        };
+        self.push_preds(func, home, wanted, &mut pending).then_some(())?;
         while let Some((block, location)) = pending.pop() {
             if let Some(visit) = self.visit(block) {
                 (visit.location.address == location.address).then_some(())?;
@@ -154,10 +161,15 @@ impl<'a> LoadFinder<'a> {
                 .memory
                 .known(block)
                 .map_or(Offer::Nothing, |effects| scan(func, effects, &location, ty, &mut budget));
-            if offer == Offer::Passes && (block == home || !self.push_preds(func, block, &location, &mut pending)) {
+            // Carrying what one iteration loaded into the next only trades the load for a copy and a register.
+            let is_carried =
+                |inst| matches!(func.op(inst), Op::Load(_)) && location.address != wanted.address && is_in_loop(block);
+            if matches!(offer, Offer::From { inst, .. } if is_carried(inst))
+                || offer == Offer::Passes && (block == home || !self.push_preds(func, block, &location, &mut pending))
+            {
                 offer = Offer::Nothing;
             }
-            if offer == Offer::Nothing && !is_partial {
+            if offer == Offer::Nothing && partial.is_none() {
                 return None;
             }
             self.visits.push(Visit { block, location, offer, leads_to_load: true });

@@ -1,8 +1,6 @@
 //! Replaces a counted loop's fill or copy of consecutive elements by `memset` or `memcpy`, and removes a counted
 //! loop that is left with nothing to do but count.
 
-
-
 use minicc_ir::remark::Outcome;
 use minicc_ir::{Access, Function, Op, Type, Value};
 use smallvec::SmallVec;
@@ -43,11 +41,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         if effects.len() == MOST_EFFECTS || (blocks.is_empty() || !may_call) && !is_idle(func, cx, shape) {
             continue;
         }
-        
+
         let Some(exit) = induction.counted_exit(func, cx.world, &cfg.dominators, shape.latch) else { continue };
-        for block in
-            blocks.iter().filter(|_| may_call && exit.likely_most_trips >= FEWEST_TRIPS)
-        {
+        for block in blocks.iter().filter(|_| may_call && exit.most_trips >= FEWEST_TRIPS) {
             let loc = func.loc(block.store);
             block.replace(func, cx, &induction, &exit);
             cx.remark(Outcome::Applied, loc, || "this store is now one block operation".into());

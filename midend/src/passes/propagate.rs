@@ -78,7 +78,9 @@ fn decide(func: &Function, ranges: &Ranges, inst: Value) -> Option<Decision> {
     match op {
         Op::Select => operand(0).constant().map(|holds| Decision::Operand(2 - holds as usize)),
         Op::Un(UnOp::Abs) => operand(0).is_non_negative().then_some(Decision::Operand(0)),
-        Op::Bin(BinOp::And) => (operand(0).possible() & !operand(1).ones == 0).then_some(Decision::Operand(0)),
+        Op::Bin(BinOp::And) => {
+            (ranges.operand(func, inst, 0).possible() & !operand(1).ones == 0).then_some(Decision::Operand(0))
+        }
         Op::Bin(BinOp::URem) => (operand(0).umax < operand(1).umin).then_some(Decision::Operand(0)),
         Op::Bin(BinOp::Or) if flags.is_empty() => {
             (operand(0).possible() & operand(1).possible() == 0).then_some(Decision::Become(op, Flags::DISJOINT))

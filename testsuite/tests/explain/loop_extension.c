@@ -2,8 +2,8 @@
 #include <stdint.h>
 
 int warned(const int *table, uint8_t step) {
-    for (uint8_t at = 0;; at += step) // warning: is left in a loop of 'warned'
-        if (*table++ * at > 999) return 0;
+    for (uint8_t at = 0;; at += step)
+        if (*table++ * at > 999) return 0; // warning: is left in a loop of 'warned'
 }
 
 // An extension outside any loop is not worth a warning.
@@ -12,8 +12,8 @@ int quiet(uint8_t x, int scale) { return x * scale; }
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wloop-extension"
 int guarded(const int *table, uint8_t step) {
-    for (uint8_t at = 0;; at += step) // error: is left in a loop of 'guarded'
-        if (*table++ * at > 999) return 0;
+    for (uint8_t at = 0;; at += step)
+        if (*table++ * at > 999) return 0; // error: is left in a loop of 'guarded'
 }
 #pragma GCC diagnostic ignored "-Wloop-extension"
 int excused(const int *table, uint8_t step) {

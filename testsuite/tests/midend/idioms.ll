@@ -64,9 +64,9 @@ define i32 @rotate_by_constant(i32 %x) {
 
 ; CHECK-LABEL: define dso_local i64 @rotate_by_masked(i64 %x, i8 %n) {
 ; CHECK-NEXT: b0:
-; CHECK-NEXT: %count = zext i8 %n to i64
-; CHECK-NEXT: %negated = sub i64 0, %count
-; CHECK-NEXT: %both = call i64 @llvm.fshr.i64(i64 %x, i64 %x, i64 %negated)
+; CHECK-NEXT: %t0 = sub i8 0, %n
+; CHECK-NEXT: %t1 = zext i8 %t0 to i64
+; CHECK-NEXT: %both = call i64 @llvm.fshr.i64(i64 %x, i64 %x, i64 %t1)
 ; CHECK-NEXT: ret i64 %both
 ; CHECK-NEXT: }
 define i64 @rotate_by_masked(i64 %x, i8 %n) {
@@ -258,6 +258,10 @@ define i1 @same_four_bytes(ptr %p, ptr %q) {
 declare i64 @strlen(ptr) "c-library"
 declare i32 @memcmp(ptr, ptr, i64) "c-library"
 
+; CHECK-LABEL: define dso_local i1 @above_infinity(float %x) {
+; CHECK-NEXT: b0:
+; CHECK-NEXT: ret i1 false
+; CHECK-NEXT: }
 define i1 @above_infinity(float %x) {
   %above = fcmp ogt float %x, 0x7FF0000000000000
   ret i1 %above

@@ -58,10 +58,11 @@ pub fn choose(func: &Function, cx: &Context<'_>, subject: &Subject<'_>) -> Optio
     let needs: SmallVec<[Needs; 4]> = counters.iter().map(|counter| needs(func, subject, counter)).collect();
     let existing =
         counters.iter().filter(|counter| func.ty(counter.phi) != Type::Ptr).map(|&counter| Index::Existing(counter));
-    // A larger step could wrap the count round to zero early, if another exit is what really ends the loop.
+    // A larger step could wrap the count round to zero early, unless every trip up to the count touches memory.
     let stride = subject
         .streams
-        .first()
+        .iter()
+        .find(|stream| stream.accesses.iter().any(|access| access.runs_every_time))
         .map(|stream| stream.first.stride)
         .filter(|_| subject.induction.shape.exits(func).len() == 1);
     let to_zero = [-1, 1].into_iter().chain(stride).map(Index::ToZero).filter(|_| subject.exit.is_some());

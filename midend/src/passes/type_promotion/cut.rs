@@ -95,6 +95,11 @@ impl Cut {
         *self.values.entry(value).or_insert((supply, node))
     }
 
+    /// Whether the web needs any extension at all.
+    pub fn has_garbage_source(&self) -> bool {
+        self.network.first[SOURCE].is_some()
+    }
+
     pub fn supply(&self, value: Value) -> Supply {
         self.values[&value].0
     }

@@ -122,6 +122,8 @@ impl Tracer<'_> {
     fn trace(mut self, user: Value, start: Value) -> Reason {
         let func = self.func;
         self.note_variable(user);
+        // The extension may have moved up from the assignment to the variable that it is for.
+        func.users(user).take(4).for_each(|later| self.note_variable(later));
         if func.ty(start) != self.forms.narrow {
             return self.blame_cut(user, start);
         }

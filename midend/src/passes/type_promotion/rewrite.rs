@@ -104,8 +104,10 @@ impl Rewriter<'_, '_> {
             return;
         }
         let (outcome, message) = match self.cut.place(self.func, Use { user: demand.user, index: 0 }) {
-            Place::Nowhere => (Outcome::Removed, "the value is now kept extended, so this extension is not needed"),
-            _ => (Outcome::Moved, "this extension is now shared, or made where it runs less often"),
+            Place::Nowhere if !self.cut.has_garbage_source() => {
+                (Outcome::Removed, "the value is now kept extended, so this extension is not needed")
+            }
+            _ => (Outcome::Moved, "the value is now extended earlier, where that is shared or runs no more often"),
         };
         self.cx.remark(outcome, self.func.loc(demand.user), || message.into());
     }

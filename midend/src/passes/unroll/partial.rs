@@ -43,7 +43,10 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
         let induction = Induction::new(func, shape, cx.word());
         let Some(exit) = induction.counted_exit(func, cx.world, &cfg.dominators, shape.latch) else { continue };
-        let most_trips = exit.likely_most_trips;
+        if exit.may_wrap_count {
+            continue;
+        }
+        let most_trips = exit.most_trips;
         let Some((_, factor)) = factors.into_iter().find(|&(most, factor)| size <= most && most_trips > 4 * factor)
         else {
             continue;

@@ -21,6 +21,7 @@ pub enum AttributeKind {
     NoInline,
     NoReturn,
     NoStackProtector,
+    Optimize,
     Packed,
     Pure,
     ReturnsTwice,
@@ -66,6 +67,7 @@ pub fn kind(name: &[u8]) -> Option<AttributeKind> {
         b"noinline" | b"noipa" => NoInline,
         b"noreturn" | b"_Noreturn" => NoReturn,
         b"no_stack_protector" => NoStackProtector,
+        b"optimize" => Optimize,
         b"packed" => Packed,
         b"pure" => Pure,
         b"returns_twice" => ReturnsTwice,
@@ -81,7 +83,7 @@ pub fn kind(name: &[u8]) -> Option<AttributeKind> {
         | b"designated_init" | b"externally_visible" | b"fallthrough" | b"flatten" | b"format_arg" | b"hot" | b"leaf"
         | b"no_icf" | b"no_instrument_function" | b"no_profile_instrument_function" | b"no_reorder" | b"no_sanitize"
         | b"no_sanitize_address" | b"no_sanitize_thread" | b"no_sanitize_undefined" | b"no_split_stack" | b"noclone"
-        | b"nonnull" | b"nonstring" | b"noplt" | b"nothrow" | b"optimize" | b"reproducible" | b"returns_nonnull"
+        | b"nonnull" | b"nonstring" | b"noplt" | b"nothrow" | b"reproducible" | b"returns_nonnull"
         | b"sentinel" | b"tls_model" | b"unsequenced" => Hint,
         b"vector_size" | b"ext_vector_type" | b"neon_vector_type" => Refused("vector types"),
         b"naked" => Refused("naked functions"),

@@ -194,11 +194,13 @@ impl Lexer {
         }
         self.at_line_start = false;
         let (kind, length) = first_token(rest);
-        let is_irregular = match (kind, rest.get(length)) {
-            (Kind::Other | Kind::Slash, _) | (_, Some(b'\\')) | (Kind::Dot, Some(b'.')) => true,
-            (Kind::Identifier | Kind::Number, Some(b'\'' | b'"')) => true,
-            _ => false,
-        };
+        let is_irregular = matches!(
+            (kind, rest.get(length)),
+            (Kind::Other | Kind::Slash, _)
+                | (_, Some(b'\\'))
+                | (Kind::Dot, Some(b'.'))
+                | (Kind::Identifier | Kind::Number, Some(b'\'' | b'"'))
+        );
         if is_irregular && let Some(token) = self.irregular_token(kind, length, symbols) {
             return Token { flags, ..token };
         }

@@ -22,11 +22,15 @@ pub struct Session<'a> {
     pub sources: &'a mut SourceMap,
     pub diagnostics: &'a mut Diagnostics,
     pub symbols: Symbols,
+    /// As the options say, unless the source asks for less.
+    pub strict_aliasing: bool,
+    pub wrapv: bool,
 }
 
 impl<'a> Session<'a> {
     pub fn new(options: &'a Options, sources: &'a mut SourceMap, diagnostics: &'a mut Diagnostics) -> Self {
-        Self { options, sources, diagnostics, symbols: Symbols::new() }
+        let Options { strict_aliasing, wrapv, .. } = *options;
+        Self { options, sources, diagnostics, symbols: Symbols::new(), strict_aliasing, wrapv }
     }
 
     #[cold]
@@ -42,6 +46,13 @@ impl<'a> Session<'a> {
     #[cold]
     pub fn warn(&mut self, warning: Warning, span: Span, message: impl Into<String>) {
         self.report(Diagnostic::warning(warning, span, message));
+    }
+
+    /// Heeds the text of an `optimize` attribute or pragma. What makes more programs valid is safe for the whole unit.
+    pub fn relax(&mut self, text: Symbol) {
+        let text = self.symbols.text(text);
+        self.strict_aliasing &= !text.contains("no-strict-aliasing");
+        self.wrapv |= text.contains("wrapv") || text.contains("no-strict-overflow");
     }
 
     /// The symbol's text, for a message.

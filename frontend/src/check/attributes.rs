@@ -90,7 +90,7 @@ impl Checker<'_> {
                     into.rare.get_or_insert_default().format = Some(positions);
                 }
             }
-            Malloc | Hint | Refused(_) => {}
+            Malloc | Optimize | Hint | Refused(_) => {}
         }
         Some(())
     }

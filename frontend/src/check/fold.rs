@@ -161,8 +161,7 @@ impl Checker<'_> {
         }
         let operands = self.unit.constant(left).zip(self.unit.constant(right));
         if let Some((value, is_exact)) = operands.and_then(|(a, b)| fold_integer(op, a, b, self.types().bits(ty))) {
-            let is_checked =
-                matches!(op, BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::SDiv) && !self.session.options.wrapv;
+            let is_checked = matches!(op, BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::SDiv) && !self.session.wrapv;
             if is_checked && self.types().is_signed(ty) && !(is_exact && self.types().holds(ty, value)) {
                 self.value_warning(
                     Warning::Overflow,

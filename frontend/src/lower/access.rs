@@ -146,7 +146,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     fn access(&self, memory: Memory) -> Access {
         let access = memory.raw_access();
-        if memory.aliases_anything || self.types.may_alias(memory.ty) || !self.module.session.options.strict_aliasing {
+        if memory.aliases_anything || self.types.may_alias(memory.ty) || !self.module.session.strict_aliasing {
             return access;
         }
         let class = match self.types.underlying(memory.ty) {

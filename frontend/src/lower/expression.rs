@@ -218,7 +218,7 @@ impl FunctionLowering<'_, '_, '_> {
     }
 
     fn wrap_flag(&self, flag: Flags) -> Flags {
-        if self.module.session.options.wrapv { Flags::empty() } else { flag }
+        if self.module.session.wrapv { Flags::empty() } else { flag }
     }
 
     fn integer(&mut self, op: BinOp, left: Value, right: Value, ty: Ty) -> Value {

@@ -40,7 +40,7 @@ impl FunctionLowering<'_, '_, '_> {
         let op = match intrinsic {
             Intrinsic::Float(op) => return self.float(op, &values),
             Intrinsic::Expect(_) => return values[0],
-            Intrinsic::Unary(UnOp::Abs) if !self.module.session.options.wrapv => {
+            Intrinsic::Unary(UnOp::Abs) if !self.module.session.wrapv => {
                 return self.build().flagged(Op::Un(UnOp::Abs), scalar, &values, Flags::NSW);
             }
             Intrinsic::IsConstant => {

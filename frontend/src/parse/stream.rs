@@ -245,6 +245,9 @@ impl Reader<'_, '_, '_> {
                 format!("the attribute '{}' is ignored", session.name(name.symbol)),
             ),
             Some(AttributeKind::Hint) => {}
+            Some(AttributeKind::Optimize) => {
+                self.arguments[first_argument..].iter().for_each(|token| session.relax(token.symbol))
+            }
             Some(AttributeKind::Refused(feature)) => session.error(name.span, format!("{feature} are not supported")),
             Some(kind) => {
                 // Positions must not go back, even where tokens have been taken off the end.
@@ -277,6 +280,7 @@ impl Reader<'_, '_, '_> {
             ["STDC", "FP_CONTRACT", state] if self.depth == 0 => {
                 pragmas.contract.changes.push((position, (state != "DEFAULT").then_some(state == "ON")));
             }
+            ["GCC", "optimize", ..] => session.relax(pragma.symbol),
             ["weak", ..] => pragmas.weak.extend(name(1).map(|weak| (weak, name(2)))),
             ["redefine_extname", ..] => pragmas.renames.extend(name(1).zip(name(2))),
             _ => {}

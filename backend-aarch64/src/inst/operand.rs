@@ -1,8 +1,9 @@
 //! The parts that instructions are made of.
 
 use minicc_codegen::frame::StackAddress;
+pub use minicc_codegen::machine::Cond;
 use minicc_codegen::machine::{Class, Reg, Role, SymbolOffset};
-use minicc_ir::{FloatPred, IntPred, Type};
+use minicc_ir::Type;
 
 use super::{BitMask, Imm12};
 
@@ -31,60 +32,6 @@ impl Size {
 
     pub fn bits(self) -> u32 {
         32 << self as u32
-    }
-}
-
-/// In the order of their encodings.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Cond {
-    Eq,
-    Ne,
-    Hs,
-    Lo,
-    Mi,
-    Pl,
-    Vs,
-    Vc,
-    Hi,
-    Ls,
-    Ge,
-    Lt,
-    Gt,
-    Le,
-}
-
-impl Cond {
-    pub fn inverse(self) -> Self {
-        use Cond::*;
-        [Ne, Eq, Lo, Hs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt][self as usize]
-    }
-
-    pub fn inverse_if(self, inverts: bool) -> Self {
-        if inverts { self.inverse() } else { self }
-    }
-
-    pub fn of(pred: IntPred) -> Self {
-        use Cond::*;
-        [Eq, Ne, Lo, Ls, Hi, Hs, Lt, Le, Gt, Ge][pred as usize]
-    }
-
-    /// After `fcmp`, which sets C and V for unordered operands.
-    pub fn of_float(pred: FloatPred) -> Self {
-        match pred {
-            FloatPred::Oeq => Self::Eq,
-            FloatPred::Ogt => Self::Gt,
-            FloatPred::Oge => Self::Ge,
-            FloatPred::Olt => Self::Mi,
-            FloatPred::Ole => Self::Ls,
-            FloatPred::Ord => Self::Vc,
-            FloatPred::One | FloatPred::Ueq => unreachable!("legalisation makes two compares of {pred:?}"),
-            _ => Self::of_float(pred.inverse()).inverse(),
-        }
-    }
-
-    /// Flags, as N, Z, C and V from bit 3 down, under which it holds.
-    pub fn satisfying_flags(self) -> u8 {
-        [4, 0, 2, 0, 8, 0, 1, 0, 2, 0, 0, 8, 0, 4][self as usize]
     }
 }
 

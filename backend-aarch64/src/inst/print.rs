@@ -46,12 +46,6 @@ fn transferred(what: Transferred, reg: Reg) -> Named {
     }
 }
 
-impl Display for Cond {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&"eqnehslomiplvsvchilsgeltgtle"[2 * *self as usize..][..2])
-    }
-}
-
 impl Display for Extend {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw"][*self as usize])

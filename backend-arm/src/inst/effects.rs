@@ -208,10 +208,10 @@ impl Inst {
     }
 
     pub fn flags_read(&self) -> FlagSet {
-        self.cond.reads()
+        FlagSet::read_by(self.cond)
             | match self.op {
                 Op::Alu { op: AluOp::Adc | AluOp::Sbc, .. } => FlagSet::C,
-                Op::Branch { cond, .. } => cond.reads(),
+                Op::Branch { cond, .. } => FlagSet::read_by(cond),
                 _ => FlagSet::empty(),
             }
     }

@@ -1,6 +1,7 @@
 //! Registers, conditions, immediates and addresses.
 
 use minicc_codegen::frame::StackAddress;
+pub use minicc_codegen::machine::Cond;
 use minicc_codegen::machine::{Label, Reg, Role, SymbolOffset};
 
 pub const R0: Reg = Reg::physical(0);
@@ -28,45 +29,10 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Cond {
-    Eq,
-    Ne,
-    Hs,
-    Lo,
-    Mi,
-    Pl,
-    Vs,
-    Vc,
-    Hi,
-    Ls,
-    Ge,
-    Lt,
-    Gt,
-    Le,
-    Always,
-}
-
-impl Cond {
-    pub fn inverse(self) -> Self {
-        use Cond::*;
-        [Ne, Eq, Lo, Hs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt][self as usize]
-    }
-
-    /// The same test of a compare whose operands are exchanged.
-    pub fn swapped(self) -> Option<Self> {
-        use Cond::*;
-        let swapped = [Eq, Ne, Ls, Hi, Always, Always, Always, Always, Lo, Hs, Le, Gt, Lt, Ge, Always][self as usize];
-        (swapped != Always).then_some(swapped)
-    }
-
-    pub fn name(self) -> &'static str {
-        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""][self as usize]
-    }
-
-    pub fn reads(self) -> FlagSet {
-        let [n, z, c, v] = [FlagSet::N, FlagSet::Z, FlagSet::C, FlagSet::V];
-        [z, c, n, v, c | z, n | v, n | z | v, FlagSet::empty()][self as usize / 2]
+impl FlagSet {
+    pub fn read_by(cond: Cond) -> Self {
+        let [n, z, c, v] = [Self::N, Self::Z, Self::C, Self::V];
+        [z, c, n, v, c | z, n | v, n | z | v, Self::empty()][cond as usize / 2]
     }
 }
 

@@ -4,6 +4,7 @@
 //! no labels: they come from `MachineBlock::succs` when the blocks are laid out. Constants and addresses are in no
 //! block. Each is a `Recipe`, which the allocator runs wherever the value is best made.
 
+mod condition;
 mod operands;
 mod reg;
 mod target;
@@ -16,6 +17,7 @@ use minicc_ir::graph::Graph;
 use minicc_ir::{Block, Global, Value};
 use smallvec::SmallVec;
 
+pub use condition::Cond;
 pub use operands::*;
 pub use reg::*;
 pub use target::*;

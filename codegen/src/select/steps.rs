@@ -103,7 +103,8 @@ impl Stepper {
                 sunk.push((def, old.last_use));
                 def = old.last_use + 1;
             }
-            if old.feeds_phi && new.feeds_phi && old.last_use <= def && old.def == 0 {
+            // An old value that the step does not read may only be passing through, from before the loop.
+            if old.feeds_phi && new.feeds_phi && (new.def..=def).contains(&old.last_use) && old.def == 0 {
                 let before = if def == new.def { def } else { old.last_use };
                 copies.push((before, old_reg, func.new_virtual(func.virtuals[old_reg.index()].class)));
             }

@@ -48,3 +48,14 @@ unsigned hash(const unsigned char *p) {
     do h = (h ^ *p) * 16777619; while (*++p);
     return h;
 }
+
+// The count that the loop started from is wanted only on a way out, which is no reason to copy it on every trip.
+// CHECK-LABEL: all_small:
+// CHECK: ldrb
+// CHECK-NOT: mov x
+// CHECK: cbnz {{x[0-9]+}}, .L
+unsigned long all_small(const unsigned char *p, unsigned long n) {
+    for (unsigned long left = n; left; left--)
+        if (*p++ > 99) return left;
+    return n;
+}

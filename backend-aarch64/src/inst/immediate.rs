@@ -65,28 +65,6 @@ impl BitMask {
     }
 }
 
-/// A float with a sign, three bits of exponent and four of fraction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct FloatImm(u8);
-
-impl FloatImm {
-    pub fn new(value: f64) -> Option<Self> {
-        let bits = value.to_bits();
-        let candidate = Self((bits >> 56 & 0x80 | bits >> 48 & 0x7f) as u8);
-        (candidate.value().to_bits() == bits).then_some(candidate)
-    }
-
-    pub fn value(self) -> f64 {
-        let bits = u64::from(self.0);
-        let exponent_top = if bits & 0x40 == 0 { 0x100 } else { 0xff };
-        f64::from_bits(bits >> 7 << 63 | exponent_top << 54 | (bits & 0x3f) << 48)
-    }
-
-    pub fn encoding(self) -> u32 {
-        self.0.into()
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum WideMove {
     Not = 0,

@@ -14,6 +14,7 @@ use minicc_codegen::machine::{
 use minicc_ir::{Ordering, RmwOp, low_bits};
 
 pub use immediate::*;
+pub use minicc_codegen::machine::FloatImm;
 pub use operand::*;
 
 /// x0 to x18, the link register, v0 to v7 and v16 to v31.

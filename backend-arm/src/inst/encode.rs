@@ -206,7 +206,7 @@ impl Inst {
                 op as u32 | bit(double, 8) | float_d(rd) | float_n(rn) | float_m(rm)
             }
             Op::FloatConstant { double, rd, imm } => {
-                0xeeb0_0a00 | bit(double, 8) | float_d(rd) | (imm.field() >> 4) << 16 | imm.field() & 15
+                0xeeb0_0a00 | bit(double, 8) | float_d(rd) | (imm.encoding() >> 4) << 16 | imm.encoding() & 15
             }
             Op::FloatCompare { double, rn, rm } => {
                 0xeeb4_0a40 | bit(double, 8) | float_d(rn) | rm.map_or(1 << 16, float_m)

@@ -15,6 +15,7 @@ use minicc_codegen::machine::{AsmStatement, Callee, Label, Reg, RegSet, Transfer
 use minicc_ir::RmwOp;
 
 pub use emit::{fill_with_nops, resolve_relocation, store_addend};
+pub use minicc_codegen::machine::FloatImm;
 pub use operand::*;
 pub use print::{core_name, register_list};
 

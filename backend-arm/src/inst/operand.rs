@@ -88,28 +88,6 @@ impl Imm12 {
     }
 }
 
-/// A `float` or `double` that `vmov` can hold.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct FloatImm(u8);
-
-impl FloatImm {
-    pub fn new(value: f64) -> Option<Self> {
-        let bits = value.to_bits();
-        let candidate = Self((bits >> 56 & 0x80 | bits >> 48 & 0x7f) as u8);
-        (candidate.value() == value).then_some(candidate)
-    }
-
-    pub fn field(self) -> u32 {
-        self.0.into()
-    }
-
-    pub fn value(self) -> f64 {
-        let field = u64::from(self.0);
-        let exponent = if field & 0x40 == 0 { 0x4000 } else { 0x3fc0 };
-        f64::from_bits(((field & 0x80) << 8 | exponent | field & 0x3f) << 48)
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum ShiftKind {
     Lsl,

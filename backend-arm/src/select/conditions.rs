@@ -80,11 +80,6 @@ fn with_next_bound(cond: Cond, bound: u32) -> Option<(Cond, u32)> {
     Some((cond, bound?))
 }
 
-fn condition_of(pred: IntPred) -> Cond {
-    use Cond::*;
-    [Eq, Ne, Lo, Ls, Hi, Hs, Lt, Le, Gt, Ge][pred as usize]
-}
-
 fn is_compare(op: Ir) -> bool {
     matches!(op, Ir::ICmp(_) | Ir::FCmp(_) | Ir::Lowered(Lowered::WideCompare(_)))
 }
@@ -182,7 +177,7 @@ pub fn compare(cx: &mut Cx, inst: Value) -> Test {
             let [a_low, a_high, b_low, b_high] = func.args_array(inst);
             let first = compare_words(cx, a_low, b_low);
             let second = with_carry(cx, UNUSED, [AluOp::Sbc, AluOp::Adc], a_high, b_high).setting_flags();
-            Test { second: Some(second), ..Test::new(first, condition_of(pred)) }
+            Test { second: Some(second), ..Test::new(first, Cond::of(pred)) }
         }
         op => unreachable!("{op:?} is not a compare"),
     }
@@ -202,13 +197,11 @@ fn with_immediate(rn: Reg, bound: u32) -> Option<Inst> {
 }
 
 fn floats(cx: &mut Cx, pred: FloatPred, a: Value, b: Value) -> Test {
-    use Cond::*;
     let ty = cx.func.ty(a);
     let is_zero = |value| cx.func.as_const(value).is_some_and(|bits| bits & !ty.sign_bit() == 0);
     let (pred, a, b) = if is_zero(a) { (pred.swapped(), b, a) } else { (pred, a, b) };
     let rm = (!is_zero(b)).then(|| cx.reg(b));
-    // Legalisation has split the two that no one condition tells.
-    let cond = [Eq, Gt, Ge, Mi, Ls, Always, Vc, Vs, Always, Hi, Pl, Lt, Le, Ne][pred as usize - 1];
+    let cond = Cond::of_float(pred);
     Test::new(Op::FloatCompare { double: ty == Type::F64, rn: cx.reg(a), rm }.into(), cond)
 }
 
@@ -229,7 +222,7 @@ pub fn integers(cx: &mut Cx, pred: IntPred, a: Value, b: Value) -> Test {
     if let Some(bound) = constant(cx, b) {
         return with_constant(cx, pred, a, bound);
     }
-    let (bits, cond) = (bits_of(cx, a), condition_of(pred));
+    let (bits, cond) = (bits_of(cx, a), Cond::of(pred));
     // Unsigned order survives either extension, so long as both sides have the same.
     let count = |signed| [a, b].iter().filter(|&&side| is_extended(cx, side, signed)).count();
     let signed = pred.is_signed() || count(true) > count(false);
@@ -281,7 +274,7 @@ fn with_constant(cx: &mut Cx, pred: IntPred, a: Value, bound: u32) -> Test {
     }
     let signed = pred.is_signed() || is_signed && !is_unsigned;
     let bound = if signed { ty.signed(bound.into()) as u32 } else { bound };
-    immediate(cx, a, signed, condition_of(pred), bound)
+    immediate(cx, a, signed, Cond::of(pred), bound)
 }
 
 fn immediate(cx: &mut Cx, a: Value, signed: bool, cond: Cond, bound: u32) -> Test {

@@ -58,7 +58,13 @@ int bounded_counter(const int *p, int limit) {
 // CHECK-NEXT: ret
 unsigned masked_load(const unsigned *p) { return p[2] & 0xff; }
 
+__attribute__((noinline)) static int of_extended_argument(uint8_t code, int scale) { return code * scale; }
+int passes_loads(const uint8_t *p) { return of_extended_argument(p[0], 3) + of_extended_argument(p[1], p[2]); }
+
 // Static functions come last.
 // CHECK-LABEL: of_known_arguments:
+// CHECK-NOT: #0xff
+// CHECK: ret
+// CHECK-LABEL: of_extended_argument:
 // CHECK-NOT: #0xff
 // CHECK: ret

@@ -300,12 +300,13 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
     }
 
     pub fn read_variable(&mut self, id: LocalId) -> Value {
-        match self.home(id) {
-            Home::Fixed(value) => {
-                value.expand().unwrap_or_else(|| self.func.undef(self.types.scalar(self.unit.locals[id].ty)))
-            }
-            _ => self.scratch.ssa.read(&mut self.func, self.unit, id, self.block),
-        }
+        let value = match self.home(id) {
+            Home::Fixed(value) => value.expand(),
+            _ => Some(self.scratch.ssa.read(&mut self.func, self.unit, id, self.block)),
+        };
+        // Reading what was never set is a bug, best met with the same value on every run.
+        let value = value.filter(|&value| self.func.op(value) != Op::Undef);
+        value.unwrap_or_else(|| self.func.constant(self.types.scalar(self.unit.locals[id].ty), 0))
     }
 
     pub fn write_variable(&mut self, id: LocalId, value: Value) {

@@ -80,3 +80,10 @@ void fresh(volatile int *port) {
         if (*port) *port = saved;
     }
 }
+
+// CHECK-LABEL: @never_set(
+// CHECK: srem i32 0, %divisor
+int never_set(int divisor) {
+    int unset;
+    return unset % divisor;
+}

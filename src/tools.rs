@@ -99,6 +99,7 @@ pub fn link(options: &Options, words: &[OsString], output: &Path) -> Result<()> 
     let scratch = Scratch::new()?;
     if target.os == Os::BareMetal && options.action == Action::Run && !has(&["-T", "-nostdlib", "-nostartfiles"]) {
         command.arg(as_argument(&scratch.add("boot.s", include_bytes!("cortex_m_boot.s"))?));
+        command.arg(as_argument(&scratch.add("boot.ld", include_bytes!("cortex_m_boot.ld"))?));
         command.args(["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0,-z,noexecstack"]);
     }
     command.args(options.verbose.then_some("-v")).args(words).arg("-o").arg(as_argument(output));

@@ -79,8 +79,8 @@ impl Target {
         if !self.is_bare_metal() {
             return compiler;
         }
-        let boot = crate::tools::repository("src/cortex_m_boot.s");
-        compiler.arg(boot).words("--specs=rdimon.specs -Wl,--section-start=.vectors=0 -Wl,-z,noexecstack")
+        let boot = ["src/cortex_m_boot.s", "src/cortex_m_boot.ld"].map(crate::tools::repository);
+        compiler.args(boot).words("--specs=rdimon.specs -Wl,--section-start=.vectors=0 -Wl,-z,noexecstack")
     }
 
     /// Runs `program`.

@@ -52,6 +52,7 @@ test_run() {
     echo 'int getchar(void); int main(void) { return getchar(); }' >b.c
     echo A | exits 65 minicc run b.c
     only_files a.c b.c
+    refused 'does not fit' minicc run --target=thumbv7m-none-eabi - <<<'char a[5 << 20]; int main(void) { return *a; }'
     refused 'keeps no output' minicc run a.c -o program
 }
 

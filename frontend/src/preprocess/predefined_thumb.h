@@ -5,6 +5,8 @@
 #define __ARMEL__ 1
 #define __THUMBEL__ 1
 #define __THUMB_INTERWORK__ 1
+#define __ILP32__ 1
+#define _ILP32 1
 #define __APCS_32__ 1
 #define __ARM_EABI__ 1
 #define __VFP_FP__ 1

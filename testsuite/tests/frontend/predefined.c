@@ -7,6 +7,7 @@
 // A64-DAG: #define OWN(a,...) a __VA_ARGS__
 // M4-DAG: #define __ARM_ARCH_7EM__ 1
 // M4-DAG: #define __ARM_FP 4
+// M4-DAG: #define __ILP32__ 1
 // M4-DAG: #define __INT32_TYPE__ long int
 // M4-DAG: #define __STDC_VERSION__ 199901L
 // M4-DAG: #define __STRICT_ANSI__ 1

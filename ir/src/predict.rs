@@ -7,6 +7,7 @@ use crate::{Attributes, BinOp, Block, FloatPred, Function, IntPred, Op, Symbols,
 
 /// The weights of edges, beside 1 for an ordinary one.
 const LEAVES_LOOP: f32 = 1.0 / 12.0;
+const CALLS_FROM_LOOP: f32 = 1.0 / 2.0;
 const GOES_COLD: f32 = 1.0 / 2000.0;
 
 /// Estimated frequencies, from `__builtin_expect`, loops, paths that end badly, and the look of each condition.
@@ -22,12 +23,24 @@ pub fn frequencies(func: &Function, symbols: &Symbols, loops: &Loops) -> Frequen
                 *weight = GOES_COLD;
             } else if loops.loop_of(block).is_some_and(|id| !loops.contains(id, succ)) {
                 *weight = LEAVES_LOOP;
+            } else if loops.loop_of(block).is_some()
+                && func.succs(block).len() == 2
+                && func.preds(succ).len() == 1
+                && makes_call(func, succ)
+            {
+                *weight = CALLS_FROM_LOOP;
             }
         }
         if func.op(branch) == Op::CondBr(None) && weights[0] == weights[1] {
             weights[0] *= condition_odds(func, func.arg(branch, 0));
         }
     })
+}
+
+fn makes_call(func: &Function, block: Block) -> bool {
+    func.insts(block)
+        .take(16)
+        .any(|inst| matches!(func.op(inst), Op::Call(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_)))
 }
 
 /// The blocks from which every path calls a cold function or cannot return.

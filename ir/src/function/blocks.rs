@@ -168,9 +168,9 @@ impl Function {
     /// Removes the blocks that control cannot reach, but for an empty shell of each that has a label.
     pub fn remove_unreachable_blocks(&mut self) -> bool {
         if self.swept_version == self.cfg_version {
-return false;
-}
-let mut reached = vec![false; self.block_count()];
+            return false;
+        }
+        let mut reached = vec![false; self.block_count()];
         let mut stack = vec![self.entry()];
         while let Some(block) = stack.pop() {
             if !std::mem::replace(&mut reached[block.as_u32() as usize], true) {
@@ -190,8 +190,8 @@ let mut reached = vec![false; self.block_count()];
             }
         }
         self.swept_version = self.cfg_version;
-!dead.is_empty()
-}
+        !dead.is_empty()
+    }
 
     fn move_tail(&mut self, first: Value, from: Block, to: Block) {
         let mut cursor = Some(first);
@@ -226,7 +226,7 @@ let mut reached = vec![false; self.block_count()];
     fn remove_pred(&mut self, block: Block, pred: Block) {
         let index = self.pred_index(block, pred);
         self.blocks[block].preds.swap_remove(index);
-self.hint_at(block, index);
+        self.hint_at(block, index);
         let mut cursor = self.first_inst(block);
         while let Some(phi) = cursor.filter(|&inst| self.op(inst) == Op::Phi) {
             self.swap_remove_arg(phi, index);
@@ -253,4 +253,3 @@ self.hint_at(block, index);
         });
     }
 }
-

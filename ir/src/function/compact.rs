@@ -25,14 +25,22 @@ impl Function {
         self.links = Vec::with_capacity(2 * live);
         self.leaves.clear();
         self.cfg_version += 1;
-self.swept_version = self.cfg_version;
+        self.swept_version = self.cfg_version;
 
         let mut blocks = SecondaryMap::<Block, PackedOption<Block>>::with_capacity(old_blocks.len());
         for &old in &order {
             let data = &mut old_blocks[old];
             let (preds, succs) = (std::mem::take(&mut data.preds), std::mem::take(&mut data.succs));
-            blocks[old] =
-                self.blocks.push(BlockData { preds, succs, label: data.label, place_hint: data.place_hint, ..BlockData::default() }).into();
+            blocks[old] = self
+                .blocks
+                .push(BlockData {
+                    preds,
+                    succs,
+                    label: data.label,
+                    place_hint: data.place_hint,
+                    ..BlockData::default()
+                })
+                .into();
         }
         for data in self.blocks.values_mut() {
             data.preds.iter_mut().chain(&mut data.succs).for_each(|block| *block = blocks[*block].unwrap());

@@ -45,8 +45,8 @@ pub struct Function {
     leaves: FxHashMap<(Op, Type), Value>,
     wide_ids: FxHashMap<u128, WideId>,
     cfg_version: u32,
-/// The last version that was known to have no unreachable blocks.
-swept_version: u32,
+    /// The last version that was known to have no unreachable blocks.
+    swept_version: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -81,9 +81,9 @@ struct BlockData {
     preds: SmallVec<[Block; 4]>,
     succs: SmallVec<[Block; 4]>,
     label: Option<u32>,
-/// Probably its index among the predecessors of a successor that has many.
-place_hint: u32,
-removed: bool,
+    /// Probably its index among the predecessors of a successor that has many.
+    place_hint: u32,
+    removed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -149,15 +149,15 @@ impl Function {
             switches: PrimaryMap::new(),
             wide_constants: PrimaryMap::new(),
             params: Vec::new(),
-            nodes: PrimaryMap::with_capacity(64),
-            origins: PrimaryMap::with_capacity(64),
-            blocks: PrimaryMap::with_capacity(8),
-            operands: Vec::with_capacity(128),
-            links: Vec::with_capacity(128),
+            nodes: PrimaryMap::with_capacity(32),
+            origins: PrimaryMap::with_capacity(32),
+            blocks: PrimaryMap::with_capacity(4),
+            operands: Vec::with_capacity(32),
+            links: Vec::with_capacity(32),
             leaves: FxHashMap::default(),
             wide_ids: FxHashMap::default(),
             cfg_version: 0,
-swept_version: 0,
+            swept_version: 0,
         };
         func.add_block();
         func.set_signature(signature);
@@ -337,7 +337,11 @@ swept_version: 0,
     #[inline]
     pub fn pred_index(&self, block: Block, pred: Block) -> usize {
         let (preds, hint) = (self.preds(block), self.blocks[pred].place_hint as usize);
-        if preds.get(hint) == Some(&pred) { hint } else { preds.iter().position(|&each| each == pred).expect("no such edge") }
+        if preds.get(hint) == Some(&pred) {
+            hint
+        } else {
+            preds.iter().position(|&each| each == pred).expect("no such edge")
+        }
     }
 
     /// The operand that a phi takes from `pred`.

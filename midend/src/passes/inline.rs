@@ -19,6 +19,7 @@ use crate::pattern::Pattern;
 const ORDINARY: i64 = 30;
 const HINTED: i64 = 60;
 const IN_LOOP: i64 = 90;
+const ALL_CALLS: i64 = 400;
 const ONLY_CALL: i64 = 3000;
 /// A caller stops taking more when it has this many values.
 const LARGE_CALLER: usize = 60_000;
@@ -60,6 +61,10 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             }
             () => ORDINARY,
         };
+        // The larger limits are for a few chosen calls, and not for a helper that is called all over.
+        let limit = calls
+            .filter(|_| !is_only_call)
+            .map_or(limit, |calls| limit.min(ORDINARY.max(ALL_CALLS / calls.max(1) as i64)));
         let frame_limit = if is_only_call { ONLY_CALL_FRAME } else { SMALL_FRAME };
         // If every call is inlined the function itself goes, which pays for one copy.
         let share = calls.filter(|&calls| calls > 1).map_or(0, |calls| i64::from(site.info.size) / calls as i64);

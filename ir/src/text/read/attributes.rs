@@ -8,7 +8,8 @@ use crate::text::{Result, error};
 use crate::{Attributes, Param, Role, Signature, Span, Type};
 
 pub fn alignment(modifiers: &Modifiers, span: Span) -> Result<Option<u64>> {
-    let given = modifiers.attributes.iter().find_map(|it| if let Attribute::Align(bytes) = it { Some(*bytes) } else { None });
+    let given =
+        modifiers.attributes.iter().find_map(|it| if let Attribute::Align(bytes) = it { Some(*bytes) } else { None });
     match given {
         None | Some(0) => Ok(None),
         Some(bytes @ 1..=0x1000_0000) if bytes.count_ones() == 1 => Ok(Some(bytes as u64)),
@@ -57,7 +58,8 @@ impl<'t> Reader<'t> {
         // `fastcc` and `coldcc` leave the choice to the compiler.
         let own_convention = if self.target.hard_float_abi { "arm_aapcs_vfpcc" } else { "arm_aapcscc" };
         let is_foreign = |word: &&str| {
-            (word.ends_with("cc") || word.ends_with("_pcs")) && !["ccc", "fastcc", "coldcc", own_convention].contains(word)
+            (word.ends_with("cc") || word.ends_with("_pcs"))
+                && !["ccc", "fastcc", "coldcc", own_convention].contains(word)
         };
         if let Some(convention) = modifiers.words().find(is_foreign) {
             return error(span, format!("the calling convention `{convention}` is not supported"));
@@ -65,7 +67,10 @@ impl<'t> Reader<'t> {
         let mut signature = Signature::default();
         if !matches!(result, Ty::Void) {
             signature.results = self.parameter(result, modifiers, span)?;
-            signature.results.iter_mut().for_each(|result| *result = Param { extension: result.extension, ..Param::new(result.ty) });
+            signature
+                .results
+                .iter_mut()
+                .for_each(|result| *result = Param { extension: result.extension, ..Param::new(result.ty) });
             if signature.results.len() > 4 {
                 return error(span, "a result of more than four scalars is not supported");
             }
@@ -107,9 +112,11 @@ impl<'t> Reader<'t> {
         // AArch64 keeps only arrays together; AAPCS does so for any aggregate of one type.
         let is_uniform = scalars.windows(2).all(|pair| pair[0].1 == pair[1].1);
         let is_group = is_uniform && (matches!(layout.shape, Shape::Array(..)) || !self.target.is_aarch64());
-        let align = number("alignstack").filter(|bytes| bytes.is_power_of_two()).map_or(layout.align, u64::from).min(16);
+        let align =
+            number("alignstack").filter(|bytes| bytes.is_power_of_two()).map_or(layout.align, u64::from).min(16);
         let role = |index| Role::Element { index, count: scalars.len() as u8, align: align as u8 };
-        let param = |(&(_, ty), index)| Param { role: if is_group { role(index) } else { Role::Plain }, ..Param::new(ty) };
+        let param =
+            |(&(_, ty), index)| Param { role: if is_group { role(index) } else { Role::Plain }, ..Param::new(ty) };
         Ok(scalars.iter().zip(0..=u8::MAX).map(param).collect())
     }
 

@@ -89,7 +89,8 @@ impl<'t> Reader<'t> {
                 self.fill(&mut image, 0, &layout, expr, *span)?;
                 let global = self.global(name.key, name.span)?;
                 let symbol = &mut self.module.symbols[global];
-                if symbol.linkage == Linkage::Common && !matches!((&image.bytes[..], &image.relocations[..]), ([], [])) {
+                if symbol.linkage == Linkage::Common && !matches!((&image.bytes[..], &image.relocations[..]), ([], []))
+                {
                     return error(*span, "a `common` variable must be zero");
                 }
                 if let SymbolKind::Data(data) = &mut symbol.kind {
@@ -127,7 +128,11 @@ impl<'t> Reader<'t> {
                 {
                     let priority = literal(&priority.expr, Type::I16, priority.span)? as u16;
                     let function = self.whole_symbol(function)?;
-                    let list = if name.ends_with(b"ctors") { &mut self.module.constructors } else { &mut self.module.destructors };
+                    let list = if name.ends_with(b"ctors") {
+                        &mut self.module.constructors
+                    } else {
+                        &mut self.module.destructors
+                    };
                     list.push((priority, function));
                 }
                 (name, _) => return error(entry.span, format!("this entry of `@{name}` is not supported")),
@@ -174,7 +179,8 @@ impl<'t> Reader<'t> {
             Expr::Global(name) => (self.global(*name, span)?, None),
             Expr::BlockAddress(names) => {
                 let function = self.global(names.0.key, span)?;
-                if !matches!(&self.module.symbols[function], it if it.defined && matches!(it.kind, SymbolKind::Function { .. })) {
+                if !matches!(&self.module.symbols[function], it if it.defined && matches!(it.kind, SymbolKind::Function { .. }))
+                {
                     return error(names.0.span, "expected a function that this module defines");
                 }
                 let labels = self.labels.entry(function).or_default();
@@ -223,7 +229,9 @@ impl<'t> Reader<'t> {
             let (step, inner) = match &layout.shape {
                 _ if position == 0 => (scaled(layout.size), &layout),
                 Shape::Array(_, element) => (scaled(element.size), &**element),
-                _ if let Some((offset, field)) = constant.and_then(|it| layout.part(it)) => (Step::Bytes(offset), field),
+                _ if let Some((offset, field)) = constant.and_then(|it| layout.part(it)) => {
+                    (Step::Bytes(offset), field)
+                }
                 _ => return error(index.span, "this index selects no field"),
             };
             layout = inner.clone();

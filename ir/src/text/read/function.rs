@@ -14,9 +14,7 @@ use crate::text::ast::{self, Expr, Inst, Key, Line, Name, Operand};
 use crate::text::spelling::TYPES;
 use crate::text::{ReadError, Result, error};
 use crate::verify::{allowed_flags, verify};
-use crate::{
-    Block, Cast, Flags, Function, Global, Op, Position, Span, SymbolKind, Type, Value, VariableInfo,
-};
+use crate::{Block, Cast, Flags, Function, Global, Op, Position, Span, SymbolKind, Type, Value, VariableInfo};
 
 /// The scalars of one LLVM value.
 pub type Values = SmallVec<[Value; 2]>;
@@ -64,7 +62,9 @@ impl<'t> Outline<'t> {
         let (mut outline, mut open) = (Self::default(), None);
         for line in lines {
             match line {
-                Line::Label(name) if open.is_some() => return error(name.span, "the block before this has no terminator"),
+                Line::Label(name) if open.is_some() => {
+                    return error(name.span, "the block before this has no terminator");
+                }
                 Line::Label(name) => open = Some(outline.open(numberer.name(Some(*name), span))?),
                 Line::Inst(inst) => {
                     let index = open.map_or_else(|| outline.open(numberer.name(None, inst.span)), Ok)?;
@@ -80,7 +80,8 @@ impl<'t> Outline<'t> {
         if open.is_some() || outline.insts.is_empty() {
             return error(span, "this function does not end with a terminator");
         }
-        let succs = |insts: &Vec<(_, &Inst<'t>)>| insts[insts.len() - 1].1.labels.iter().map(|&it| outline.find(it)).collect();
+        let succs =
+            |insts: &Vec<(_, &Inst<'t>)>| insts[insts.len() - 1].1.labels.iter().map(|&it| outline.find(it)).collect();
         outline.succs = outline.insts.iter().map(succs).collect::<Result<_>>()?;
         Ok(outline)
     }
@@ -94,7 +95,10 @@ impl<'t> Outline<'t> {
     }
 
     fn find(&self, name: Name<'t>) -> Result<Block> {
-        self.names.get(&name.key).copied().map_or_else(|| error(name.span, format!("there is no block `%{}`", name.key)), Ok)
+        self.names
+            .get(&name.key)
+            .copied()
+            .map_or_else(|| error(name.span, format!("there is no block `%{}`", name.key)), Ok)
     }
 }
 
@@ -130,7 +134,8 @@ impl<'t> Reader<'t> {
             func.set_label(outline.find(Name { key, span })?, label);
         }
         let (word, at, labels) = (self.target.word(), Position::End(func.entry()), labels.len() as u32);
-        let mut body = BodyReader { reader: self, func, word, at, span, global, outline, locals: FxHashMap::default(), labels };
+        let mut body =
+            BodyReader { reader: self, func, word, at, span, global, outline, locals: FxHashMap::default(), labels };
         let mut values = body.func.params().to_vec().into_iter();
         for (param, name) in function.params.iter().zip(params) {
             let count = body.reader.types.layout(&param.ty, span)?.scalars as usize;
@@ -182,7 +187,11 @@ impl<'t> BodyReader<'_, 't> {
         if let (Key::Text(_), &[value]) = (name.key, &values[..]) {
             let ty = self.func.ty(value);
             let integer = ty.is_int().then(|| (ty.bits() as u8, false));
-            let variable = self.reader.module.variables.push(VariableInfo { name: name.key.to_string(), span: name.span, integer });
+            let variable = self.reader.module.variables.push(VariableInfo {
+                name: name.key.to_string(),
+                span: name.span,
+                integer,
+            });
             match self.func.op(value) {
                 Op::Slot(slot) => _ = self.func.slots[slot].variable.get_or_insert(variable),
                 _ => self.func.name(value, Some(variable)),
@@ -208,7 +217,8 @@ impl<'t> BodyReader<'_, 't> {
     }
 
     fn fill_phis(&mut self, block: Block, inst: &'t Inst<'t>, phis: &[Value]) -> Result<()> {
-        let edges = inst.labels.iter().zip(&inst.operands).map(|(&label, operand)| Ok((self.outline.find(label)?, operand)));
+        let edges =
+            inst.labels.iter().zip(&inst.operands).map(|(&label, operand)| Ok((self.outline.find(label)?, operand)));
         let edges: FxHashMap<_, _> = edges.collect::<Result<_>>()?;
         self.span = inst.span;
         for pred in self.func.preds(block).to_vec() {
@@ -302,7 +312,9 @@ impl<'t> BodyReader<'_, 't> {
         let values: Values = match &operand.expr {
             Expr::Zero => types.clone().map(|ty| self.func.constant(ty, 0)).collect(),
             Expr::Undef => types.clone().map(|ty| self.func.undef(ty)).collect(),
-            Expr::Aggregate(parts) => parts.iter().map(|part| self.values(part)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(),
+            Expr::Aggregate(parts) => {
+                parts.iter().map(|part| self.values(part)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
+            }
             _ => self.computed(operand)?,
         };
         if values.iter().map(|&value| self.func.ty(value)).eq(types) {
@@ -338,7 +350,9 @@ impl<'t> BodyReader<'_, 't> {
     /// Extends or truncates an integer, as its width requires.
     pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
         match self.func.ty(value) {
-            from if from.is_int() && to.is_int() => self.func.build(self.at, self.span.into()).resize(value, to, signed),
+            from if from.is_int() && to.is_int() => {
+                self.func.build(self.at, self.span.into()).resize(value, to, signed)
+            }
             _ => self.emit(Op::Cast(Cast::ZExt), to, &[value]),
         }
     }

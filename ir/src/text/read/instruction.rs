@@ -37,7 +37,10 @@ impl<'t> BodyReader<'_, 't> {
             }
             ("freeze", [operand]) => {
                 let values = self.values(operand)?;
-                return Ok(values.into_iter().map(|value| self.emit(Op::Freeze, self.func.ty(value), &[value])).collect());
+                return Ok(values
+                    .into_iter()
+                    .map(|value| self.emit(Op::Freeze, self.func.ty(value), &[value]))
+                    .collect());
             }
             ("extractvalue", [whole, path @ ..]) => return Ok(self.values(whole)?[self.part(whole, path)?].into()),
             ("insertvalue", [whole, part, path @ ..]) => {
@@ -80,9 +83,13 @@ impl<'t> BodyReader<'_, 't> {
         let Some(ty) = args.first().map(|&first| self.func.ty(first)) else { return self.malformed(inst.opcode) };
         let mut words = inst.modifiers.words();
         let (op, ty) = match inst.opcode {
-            opcode if ty == Type::V128 => return error(self.span, format!("vector arithmetic (`{opcode}`) is not supported")),
+            opcode if ty == Type::V128 => {
+                return error(self.span, format!("vector arithmetic (`{opcode}`) is not supported"));
+            }
             "icmp" if let Some(pred) = words.find_map(|word| INT_PREDICATES.parse(word)) => (Op::ICmp(pred), Type::I1),
-            "fcmp" if let Some(pred) = words.find_map(|word| FLOAT_PREDICATES.parse(word)) => (Op::FCmp(pred), Type::I1),
+            "fcmp" if let Some(pred) = words.find_map(|word| FLOAT_PREDICATES.parse(word)) => {
+                (Op::FCmp(pred), Type::I1)
+            }
             "fcmp" if inst.modifiers.has("true") || inst.modifiers.has("false") => {
                 return Ok(self.func.boolean(inst.modifiers.has("true")));
             }
@@ -121,7 +128,8 @@ impl<'t> BodyReader<'_, 't> {
                 Step::Scaled(index, size) => {
                     let index = self.scalar(index)?;
                     let index = self.resize(index, self.word, true);
-                    let (op, by) = if size.is_power_of_two() { (BinOp::Shl, size.ilog2().into()) } else { (BinOp::Mul, size) };
+                    let (op, by) =
+                        if size.is_power_of_two() { (BinOp::Shl, size.ilog2().into()) } else { (BinOp::Mul, size) };
                     let no_wrap = if flags.contains(Flags::INBOUNDS) { Flags::NSW } else { Flags::empty() };
                     let by = self.func.constant(self.word, by);
                     if size == 1 { index } else { self.emit_flagged(Op::Bin(op), self.word, &[index, by], no_wrap) }
@@ -165,7 +173,8 @@ impl<'t> BodyReader<'_, 't> {
             args.extend(self.values(argument)?);
         }
         let attributes = self.reader.attributes(&inst.modifiers);
-        let info = Arc::new(CallInfo { signature, attributes, forwards_variadics: inst.modifiers.has(FORWARDS_VARIADICS) });
+        let info =
+            Arc::new(CallInfo { signature, attributes, forwards_variadics: inst.modifiers.has(FORWARDS_VARIADICS) });
         let call = self.func.build(self.at, self.span.into()).call(info, callee, &args);
         Ok(self.results(call, &results))
     }

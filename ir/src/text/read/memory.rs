@@ -68,10 +68,16 @@ impl<'t> BodyReader<'_, 't> {
     }
 
     /// The address, type and access of each scalar of a value of type `ty` in memory.
-    fn accesses(&mut self, inst: &'t Inst<'t>, address: &'t Operand<'t>, ty: &Ty<'t>) -> Result<Vec<(Value, Type, Access)>> {
+    fn accesses(
+        &mut self,
+        inst: &'t Inst<'t>,
+        address: &'t Operand<'t>,
+        ty: &Ty<'t>,
+    ) -> Result<Vec<(Value, Type, Access)>> {
         let (base, layout) = (self.scalar(address)?, self.reader.types.layout(ty, inst.span)?);
         let scalars = layout.flatten(inst.span)?;
-        let (class, member) = if scalars.len() == 1 { self.reader.metadata.alias_tag(&inst.modifiers) } else { Default::default() };
+        let (class, member) =
+            if scalars.len() == 1 { self.reader.metadata.alias_tag(&inst.modifiers) } else { Default::default() };
         let whole = Access {
             volatile: inst.modifiers.has("volatile"),
             ordering: ordering(inst),
@@ -79,7 +85,9 @@ impl<'t> BodyReader<'_, 't> {
             member,
             ..Access::aligned(alignment(&inst.modifiers, inst.span)?.unwrap_or(layout.align))
         };
-        if whole.ordering != Ordering::NotAtomic && (scalars.len() != 1 || layout.size > 8 || whole.align() < layout.size) {
+        if whole.ordering != Ordering::NotAtomic
+            && (scalars.len() != 1 || layout.size > 8 || whole.align() < layout.size)
+        {
             return error(inst.span, "an atomic access must be to an aligned scalar of at most 64 bits");
         }
         let part = |(offset, ty)| {
@@ -91,7 +99,12 @@ impl<'t> BodyReader<'_, 't> {
     }
 
     /// Atomic updates work on integers, so pointers and floats are cast to them and back.
-    fn atomic_update(&mut self, inst: &'t Inst<'t>, address: &'t Operand<'t>, values: &'t [Operand<'t>]) -> Result<Values> {
+    fn atomic_update(
+        &mut self,
+        inst: &'t Inst<'t>,
+        address: &'t Operand<'t>,
+        values: &'t [Operand<'t>],
+    ) -> Result<Values> {
         let [(address, ty, access)] = self.accesses(inst, address, &values[0].ty)?[..] else {
             return self.malformed(inst.opcode);
         };

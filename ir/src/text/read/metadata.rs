@@ -55,7 +55,8 @@ impl<'t> MetadataTable<'t> {
 
     /// The class of a scalar type's node: its own, or that of an ancestor, as for the pointer types.
     fn class(&self, scalar: &'t Metadata<'t>) -> AliasClass {
-        let ancestors = std::iter::successors(Some(self.elements(Some(scalar))), |node| Some(self.elements(node.get(1))));
+        let ancestors =
+            std::iter::successors(Some(self.elements(Some(scalar))), |node| Some(self.elements(node.get(1))));
         let class = |node: &[Metadata]| match node {
             [Metadata::String(name), ..] => ALIAS_CLASSES.parse(ascii(name).trim_matches('"')),
             _ => None,

@@ -162,17 +162,31 @@ impl<'t> Reader<'t> {
             Item::Function(function) if !is_reserved(function.name.key) || function.body.is_some() => {
                 let params = function.params.iter().map(|param| (&param.ty, &param.modifiers, param.span));
                 let named = function.variadic.then_some(function.params.len());
-                let signature = self.signature(&function.result, &function.modifiers, params, named, function.name.span)?;
+                let signature =
+                    self.signature(&function.result, &function.modifiers, params, named, function.name.span)?;
                 let attributes = self.attributes(&function.modifiers) | self.attributes(&function.trailing);
                 let kind = SymbolKind::Function { signature, attributes };
-                self.add_symbol(function.name, kind, function.body.is_some(), 1, &[&function.modifiers, &function.trailing])
+                self.add_symbol(
+                    function.name,
+                    kind,
+                    function.body.is_some(),
+                    1,
+                    &[&function.modifiers, &function.trailing],
+                )
             }
             _ => Ok(()),
         }
     }
 
     /// The last of `modifiers` has the alignment and the section; the first has the linkage.
-    fn add_symbol(&mut self, name: Name, kind: SymbolKind, defined: bool, align: u64, modifiers: &[&Modifiers]) -> Result<()> {
+    fn add_symbol(
+        &mut self,
+        name: Name,
+        kind: SymbolKind,
+        defined: bool,
+        align: u64,
+        modifiers: &[&Modifiers],
+    ) -> Result<()> {
         let (first, last) = (modifiers[0], modifiers[modifiers.len() - 1]);
         let section = last.attributes.windows(2).find_map(|pair| match pair {
             [Attribute::Word("section", _), Attribute::String(name)] => Some(text_of(name)),
@@ -187,7 +201,7 @@ impl<'t> Reader<'t> {
             span: name.span,
             ..Symbol::new(symbol_name(name.key), kind)
         };
-        if symbol.name.is_empty() || symbol.name.contains('\0') {
+        if symbol.name.is_empty() || symbol.name.contains('\0') || is_reserved(Key::Text(symbol.name.as_bytes())) {
             return error(name.span, "this is not a valid name for a symbol");
         }
         if !defined && !matches!(symbol.linkage, Linkage::External | Linkage::Weak) {
@@ -203,7 +217,10 @@ impl<'t> Reader<'t> {
     }
 
     fn global(&self, key: Key, span: Span) -> Result<Global> {
-        self.globals.get(&symbol_name(key)).copied().map_or_else(|| error(span, format!("`@{key}` is not declared")), Ok)
+        self.globals
+            .get(&symbol_name(key))
+            .copied()
+            .map_or_else(|| error(span, format!("`@{key}` is not declared")), Ok)
     }
 
     /// Makes each alias name a definition directly.
@@ -211,8 +228,11 @@ impl<'t> Reader<'t> {
         const LONGEST_CHAIN: usize = 100;
         let table = &mut self.module.symbols.table;
         for global in table.keys() {
-            let aliasee = |global: &Global| if let SymbolKind::Alias(next) = table[*global].kind { Some(next) } else { None };
-            let Some(last) = std::iter::successors(aliasee(&global), aliasee).take(LONGEST_CHAIN).last() else { continue };
+            let aliasee =
+                |global: &Global| if let SymbolKind::Alias(next) = table[*global].kind { Some(next) } else { None };
+            let Some(last) = std::iter::successors(aliasee(&global), aliasee).take(LONGEST_CHAIN).last() else {
+                continue;
+            };
             if aliasee(&last).is_some() || !table[last].is_emitted() {
                 return error(table[global].span, "an alias must lead to a definition");
             }

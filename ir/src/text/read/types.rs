@@ -64,7 +64,9 @@ impl Layout {
         match self.shape {
             _ if self.scalars == 0 => {}
             Shape::Scalar(ty) => scalars.push((offset, ty)),
-            _ => (0..).map_while(|index| self.part(index)).for_each(|(at, part)| part.flatten_into(offset + at, scalars)),
+            _ => {
+                (0..).map_while(|index| self.part(index)).for_each(|(at, part)| part.flatten_into(offset + at, scalars))
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::safety::{Read, can_load_before, can_speculate};
 use crate::analysis::size::inst_size;
+use crate::analysis::transfer;
 use crate::context::Context;
 use crate::edit::remove_if_dead;
 use crate::pattern::Pattern;
@@ -144,9 +145,11 @@ fn flatten(func: &mut Function, cx: &Context<'_>, head: Block, is_in_loop: bool)
     let selects =
         stored.map_or(0, |[a, b]| select_cost((&a, &b))) + if_true.iter().zip(&if_false).map(select_cost).sum::<u32>();
     let branches = if arms.contains(&head) { 1.0 } else { 1.5 };
-    let is_lopsided = func
-        .as_icmp(func.arg(branch, 0))
-        .is_some_and(|(pred, x, _)| pred.is_equality() && func.as_bin(x, BinOp::And).is_none());
+    let is_bits = |x| {
+        func.as_bin(x, BinOp::And).is_some()
+            || func.ty(x).is_small_int() && transfer::shallow(func, cx.world, x, 2, true).umax == 1
+    };
+    let is_lopsided = func.as_icmp(func.arg(branch, 0)).is_some_and(|(pred, x, _)| pred.is_equality() && !is_bits(x));
     let worth = match () {
         () if !cx.target().is_aarch64() || cx.for_size() => WORTH_ON_THUMB,
         () if is_in_loop && !is_lopsided => WORTH_OF_HARD_BRANCH,

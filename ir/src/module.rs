@@ -83,7 +83,7 @@ impl Symbols {
 
     /// The attributes of a call instruction together with those of the function that it names.
     #[inline]
-pub fn call_attributes(&self, func: &Function, call: Value) -> Attributes {
+    pub fn call_attributes(&self, func: &Function, call: Value) -> Attributes {
         let Op::Call(id) = func.op(call) else { return Attributes::empty() };
         let own = func.calls[id].attributes;
         func.callee(call).map_or(own, |callee| own | self[callee].attributes())

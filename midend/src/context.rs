@@ -21,8 +21,8 @@ pub struct Context<'a> {
     pub(crate) counts_rules: bool,
     pub(crate) report: Report,
     pub(crate) cfg: Option<Rc<Cfg>>,
-/// The passes that have found nothing to do since the function last changed.
-pub(crate) idle_passes: smallvec::SmallVec<[&'static str; 16]>,
+    /// The passes that have found nothing to do since the function last changed.
+    pub(crate) idle_passes: smallvec::SmallVec<[&'static str; 16]>,
 }
 
 /// The analyses of a function's graph, as it was when they were made.

@@ -109,9 +109,10 @@ fn read_template(mut rest: &[u8], numbers: &[usize]) -> Option<Vec<AsmPiece>> {
         let operand = str::from_utf8(rest.split_off(..length)?).ok()?.trim_matches(['{', '}']);
         pieces.push(match operand.split_once(':').unwrap_or((operand, "")) {
             ("", "uid") => AsmPiece::UniqueNumber,
-            (number, modifier) => {
-                AsmPiece::Operand { index: *numbers.get(number.parse::<usize>().ok()?)?, modifier: modifier.chars().next() }
-            }
+            (number, modifier) => AsmPiece::Operand {
+                index: *numbers.get(number.parse::<usize>().ok()?)?,
+                modifier: modifier.chars().next(),
+            },
         });
     }
     Some(pieces)

@@ -132,23 +132,25 @@ impl<'a> Lexer<'a> {
         let is_integer_type = word.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok());
         Ok(match word {
             _ if is_integer_type => Token::TypeName(word),
-            "ptr" | "float" | "double" | "fp128" | "half" | "bfloat" | "x86_fp80" | "ppc_fp128" => Token::TypeName(word),
-            "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "and" | "or" | "xor" | "shl" | "lshr" | "ashr"
-            | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "icmp" | "fcmp" => Token::Binary(word),
+            "ptr" | "float" | "double" | "fp128" | "half" | "bfloat" | "x86_fp80" | "ppc_fp128" => {
+                Token::TypeName(word)
+            }
+            "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "and" | "or" | "xor" | "shl" | "lshr"
+            | "ashr" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "icmp" | "fcmp" => Token::Binary(word),
             "zext" | "sext" | "trunc" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "fpext" | "fptrunc"
             | "fptosi" | "fptoui" | "sitofp" | "uitofp" => Token::Cast(word),
             "select" | "store" | "freeze" | "fneg" | "cmpxchg" | "extractvalue" | "insertvalue" | "insertelement"
             | "extractelement" | "shufflevector" => Token::Listing(word),
             "musttail" | "notail" => Token::Fixed("tail"),
             "poison" => Token::Fixed("undef"),
-            "align" | "alias" | "alloca" | "asm" | "atomicrmw" | "attributes" | "blockaddress" | "br" | "byval" | "call"
-            | "constant" | "declare" | "define" | "false" | "fence" | "getelementptr" | "global" | "indirectbr"
-            | "label" | "load" | "metadata" | "module" | "null" | "opaque" | "phi" | "ret" | "source_filename"
-            | "splat" | "sret" | "switch" | "tail" | "target" | "to" | "true" | "type" | "undef" | "unreachable"
-            | "void" | "x" | "zeroinitializer" => Token::Fixed(word),
-            "addrspace" | "addrspacecast" | "callbr" | "ifunc" | "inalloca" | "inreg" | "invoke" | "landingpad" | "naked"
-            | "nest" | "personality" | "preallocated" | "prefix" | "prologue" | "resume" | "swifterror" | "swiftself"
-            | "va_arg" | "vscale" => return error(self.span(), format!("`{word}` is not supported")),
+            "align" | "alias" | "alloca" | "asm" | "atomicrmw" | "attributes" | "blockaddress" | "br" | "byval"
+            | "call" | "constant" | "declare" | "define" | "false" | "fence" | "getelementptr" | "global"
+            | "indirectbr" | "label" | "load" | "metadata" | "module" | "null" | "opaque" | "phi" | "ret"
+            | "source_filename" | "splat" | "sret" | "switch" | "tail" | "target" | "to" | "true" | "type"
+            | "undef" | "unreachable" | "void" | "x" | "zeroinitializer" => Token::Fixed(word),
+            "addrspace" | "addrspacecast" | "callbr" | "ifunc" | "inalloca" | "inreg" | "invoke" | "landingpad"
+            | "naked" | "nest" | "personality" | "preallocated" | "prefix" | "prologue" | "resume" | "swifterror"
+            | "swiftself" | "va_arg" | "vscale" => return error(self.span(), format!("`{word}` is not supported")),
             _ => Token::Word(Attribute::Word(word, self.eat_parentheses()?.unwrap_or(""))),
         })
     }

@@ -8,7 +8,11 @@ mod read;
 mod spelling;
 mod triple;
 
-lalrpop_util::lalrpop_mod!(grammar, "/text/grammar.rs");
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, reason = "generated")]
+    grammar,
+    "/text/grammar.rs"
+);
 
 pub use print::{print_function, print_module};
 pub use read::{ReadOptions, read_module};

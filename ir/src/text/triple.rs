@@ -10,7 +10,9 @@ impl Target {
         let (arch, system) = (parts.next()?, parts.collect::<Vec<_>>());
         let version = arch.strip_prefix("thumb").or(arch.strip_prefix("arm"));
         let (arch, fpu) = match (version, &system[..]) {
-            (_, ["linux"] | ["linux", "gnu"]) if ["aarch64", "arm64"].contains(&arch) => return Some(Self::AARCH64_LINUX),
+            (_, ["linux"] | ["linux", "gnu"]) if ["aarch64", "arm64"].contains(&arch) => {
+                return Some(Self::AARCH64_LINUX);
+            }
             (Some("" | "v7" | "v7a" | "v7l" | "v7neon"), ["linux", "gnueabihf"]) => return Some(Self::THUMB_LINUX),
             (Some("" | "v7m"), ["eabi"]) => (Arch::ThumbV7m, Fpu::None),
             (Some("v7em"), ["eabi"]) => (Arch::ThumbV7em, Fpu::None),

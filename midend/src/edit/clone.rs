@@ -261,7 +261,8 @@ impl Duplicator {
         for original in used_values(func, shape.header) {
             let (twin, style) = (self.cloner.value(original), PhiStyle::of(func, original));
             let is_inside = |block| block == body || block != shape.header && shape.contains(block);
-            let inside: SmallVec<[Use; 8]> = func.uses(original).filter(|&usage| is_inside(func.use_block(usage))).collect();
+            let inside: SmallVec<[Use; 8]> =
+                func.uses(original).filter(|&usage| is_inside(func.use_block(usage))).collect();
             if !inside.is_empty() {
                 let phi = func.add_phi(body, style.ty, &[original, twin], style.loc);
                 func.name(phi, style.variable);

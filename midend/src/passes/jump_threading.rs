@@ -5,8 +5,8 @@
 use minicc_ir::{Block, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::nearby::Nearby;
 use crate::analysis::fact::Fact;
+use crate::analysis::nearby::Nearby;
 use crate::analysis::size::copyable_size;
 use crate::analysis::transfer;
 use crate::context::Context;

@@ -5,7 +5,9 @@ use std::fmt::Write;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::signature::{function_attributes, group_type, groups, is_aggregate, result_attributes, result_type, tuple_type};
+use super::signature::{
+    function_attributes, group_type, groups, is_aggregate, result_attributes, result_type, tuple_type,
+};
 use super::{Printer, commas, put, spaced};
 use crate::text::asm;
 use crate::text::spelling::*;
@@ -106,8 +108,14 @@ impl Body<'_, '_> {
         let results = func.all_insts().filter(|&inst| func.ty(inst) != Type::Void);
         let of_slots = slots.iter().map(|&(slot, value)| (value, func.slots[slot].variable));
         let with_variable = |value| (value, func.variable(value));
-        let mut values: Vec<(Value, Option<Variable>)> =
-            func.params().iter().copied().map(with_variable).chain(of_slots).chain(results.map(with_variable)).collect();
+        let mut values: Vec<(Value, Option<Variable>)> = func
+            .params()
+            .iter()
+            .copied()
+            .map(with_variable)
+            .chain(of_slots)
+            .chain(results.map(with_variable))
+            .collect();
         // Named values go first, so that each keeps its own name.
         values.sort_by_key(|(_, variable)| variable.is_none());
         for (value, variable) in values {
@@ -140,7 +148,9 @@ impl Body<'_, '_> {
                 (bits, _) => (bits as i128).to_string(),
             },
             (Op::Global(global), _) => self.module.name(global),
-            (Op::BlockAddress(block), _) => format!("blockaddress({}, {})", self.module.name(function), self.blocks[block]),
+            (Op::BlockAddress(block), _) => {
+                format!("blockaddress({}, {})", self.module.name(function), self.blocks[block])
+            }
             _ => "undef".into(),
         }
     }
@@ -229,7 +239,11 @@ impl Body<'_, '_> {
     fn intrinsic(&self, inst: Value, name: &str, overloads: &[Value], extra: &str) -> String {
         let suffix: String = overloads.iter().flat_map(|&value| [".", TYPE_SUFFIXES.of(self.func.ty(value))]).collect();
         let flags = if self.func.flags(inst).contains(Flags::FAST) { "fast " } else { "" };
-        format!("call {flags}{} @llvm.{name}{suffix}({}{extra})", self.type_of(inst), self.all_typed(self.func.args(inst)))
+        format!(
+            "call {flags}{} @llvm.{name}{suffix}({}{extra})",
+            self.type_of(inst),
+            self.all_typed(self.func.args(inst))
+        )
     }
 
     fn operation(&mut self, inst: Value) -> String {
@@ -238,7 +252,9 @@ impl Body<'_, '_> {
         let untyped = || commas(args.iter().map(|&arg| self.value(arg)));
         match (op, args) {
             (Op::Phi, _) => format!("phi {ty} {}", self.incoming(inst)),
-            (Op::Bin(BinOp::RotR), &[a, _]) => format!("call {ty} @llvm.fshr.{ty}({}, {})", self.typed(a), self.all_typed(args)),
+            (Op::Bin(BinOp::RotR), &[a, _]) => {
+                format!("call {ty} @llvm.fshr.{ty}({}, {})", self.typed(a), self.all_typed(args))
+            }
             (Op::Bin(op @ (BinOp::UMulHigh | BinOp::SMulHigh)), &[a, b]) => {
                 let (bits, extend) = (func.ty(inst).bits(), if op == BinOp::SMulHigh { "sext" } else { "zext" });
                 let wide = format!("i{}", 2 * bits);
@@ -260,7 +276,9 @@ impl Body<'_, '_> {
             }
             (Op::Cast(cast), &[a]) => format!("{} {flags}{} to {ty}", CASTS.of(cast), self.typed(a)),
             (Op::ICmp(pred), &[a, _]) => format!("icmp {} {} {}", INT_PREDICATES.of(pred), self.type_of(a), untyped()),
-            (Op::FCmp(pred), &[a, _]) => format!("fcmp {flags}{} {} {}", FLOAT_PREDICATES.of(pred), self.type_of(a), untyped()),
+            (Op::FCmp(pred), &[a, _]) => {
+                format!("fcmp {flags}{} {} {}", FLOAT_PREDICATES.of(pred), self.type_of(a), untyped())
+            }
             (Op::Float(op), _) => match FLOAT.word(op) {
                 Some(word) => format!("{word} {flags}{ty} {}", untyped()),
                 None => self.intrinsic(inst, FLOAT_INTRINSICS.of(op), &[inst], ""),
@@ -268,9 +286,12 @@ impl Body<'_, '_> {
             (Op::Select, _) => format!("select {flags}{}", self.all_typed(args)),
             (Op::Freeze, _) => format!("freeze {}", self.all_typed(args)),
             (Op::PtrAdd, _) => format!("getelementptr {flags}i8, {}", self.all_typed(args)),
-            (Op::Overflow { op, signed }, &[a, _]) => {
-                self.intrinsic(inst, &format!("{}{}.with.overflow", if signed { 's' } else { 'u' }, BINARY.of(op)), &[a], "")
-            }
+            (Op::Overflow { op, signed }, &[a, _]) => self.intrinsic(
+                inst,
+                &format!("{}{}.with.overflow", if signed { 's' } else { 'u' }, BINARY.of(op)),
+                &[a],
+                "",
+            ),
             (Op::Extract(index), &[tuple]) => format!("extractvalue {}, {index}", self.typed(tuple)),
             (Op::Splat, &[byte]) => {
                 let first = self.step(format!("insertelement {ty} poison, {}, i64 0", self.typed(byte)));
@@ -283,7 +304,9 @@ impl Body<'_, '_> {
             }
             (Op::Call(id), &[callee, ref arguments @ ..]) => self.call(id, callee, arguments),
             (Op::Asm(id), _) => self.inline_asm(id, &ty, args),
-            (Op::Alloca { align_log2 }, _) => format!("alloca i8, {}, align {}", self.all_typed(args), 1_u64 << align_log2),
+            (Op::Alloca { align_log2 }, _) => {
+                format!("alloca i8, {}, align {}", self.all_typed(args), 1_u64 << align_log2)
+            }
             (Op::StackSave, _) => self.intrinsic(inst, "stacksave", &[inst], ""),
             (Op::StackRestore, _) => self.intrinsic(inst, "stackrestore", args, ""),
             (Op::VaStart, _) => self.intrinsic(inst, "va_start", args, ""),
@@ -322,7 +345,9 @@ impl Body<'_, '_> {
             None => ("", String::new()),
         };
         let mut text = match (op, args) {
-            (Op::Load(_), _) => format!("load {atomic}{volatile}{}, {}{ordering}", self.type_of(inst), self.all_typed(args)),
+            (Op::Load(_), _) => {
+                format!("load {atomic}{volatile}{}, {}{ordering}", self.type_of(inst), self.all_typed(args))
+            }
             (Op::Store(_), &[address, value]) => {
                 format!("store {atomic}{volatile}{}{ordering}", self.all_typed(&[value, address]))
             }
@@ -379,7 +404,12 @@ impl Body<'_, '_> {
             _ = write!(ty, " ({})", commas(named.chain(["...".into()])));
         }
         let forwards = if info.forwards_variadics { format!(" {FORWARDS_VARIADICS}") } else { String::new() };
-        format!("call {ty} {}({}){}{forwards}", self.value(callee), commas(arguments), function_attributes(info.attributes))
+        format!(
+            "call {ty} {}({}){}{forwards}",
+            self.value(callee),
+            commas(arguments),
+            function_attributes(info.attributes)
+        )
     }
 
     fn inline_asm(&self, id: AsmId, ty: &str, args: &[Value]) -> String {

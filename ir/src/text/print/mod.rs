@@ -15,7 +15,8 @@ use crate::{
 };
 use function::Numbering;
 
-const AARCH64_LAYOUT: &str = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
+const AARCH64_LAYOUT: &str =
+    "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32";
 const THUMB_LAYOUT: &str = "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64";
 
 /// Appends to the printer's text, which cannot fail.
@@ -71,13 +72,20 @@ impl<'m> Printer<'m> {
             match &symbol.kind {
                 SymbolKind::Data(data) => self.data(global, data),
                 SymbolKind::Alias(aliasee) => {
-                    put!(self, "{} = {}alias i8, ptr {}\n", self.name(global), self.linkage(global), self.name(*aliasee));
+                    put!(
+                        self,
+                        "{} = {}alias i8, ptr {}\n",
+                        self.name(global),
+                        self.linkage(global),
+                        self.name(*aliasee)
+                    );
                 }
                 SymbolKind::Function { .. } => {}
             }
         }
         for (name, functions) in [("global_ctors", &module.constructors), ("global_dtors", &module.destructors)] {
-            let entry = |&(priority, global): &(u16, _)| format!("{{ i32 {priority}, ptr {}, ptr null }}", self.name(global));
+            let entry =
+                |&(priority, global): &(u16, _)| format!("{{ i32 {priority}, ptr {}, ptr null }}", self.name(global));
             self.appending_array(name, "{ i32, ptr, ptr }", functions.iter().map(entry).collect());
         }
         let used = symbols().filter(|(_, symbol)| symbol.used).map(|(global, _)| self.name(global)).collect();
@@ -137,7 +145,11 @@ impl<'m> Printer<'m> {
             [(ty, value)] => put!(self, "{ty} {value}"),
             fields => {
                 let types = commas(fields.iter().map(|(ty, _)| ty));
-                put!(self, "<{{ {types} }}> <{{ {} }}>", commas(fields.iter().map(|(ty, value)| format!("{ty} {value}"))));
+                put!(
+                    self,
+                    "<{{ {types} }}> <{{ {} }}>",
+                    commas(fields.iter().map(|(ty, value)| format!("{ty} {value}")))
+                );
             }
         }
         self.section(symbol, ", ");

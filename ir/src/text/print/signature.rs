@@ -53,7 +53,8 @@ pub fn result_attributes(signature: &Signature, attributes: Attributes) -> Strin
 /// The attributes after the parameters of a function or a call, each after a space.
 pub fn function_attributes(attributes: Attributes) -> String {
     let words = ATTRIBUTES.0.iter().filter(|(attribute, _)| attributes.contains(*attribute)).map(|(_, word)| *word);
-    let memory = if attributes.contains(Attributes::READ_NONE) { "willreturn memory(none)" } else { "willreturn memory(read)" };
+    let memory =
+        if attributes.contains(Attributes::READ_NONE) { "willreturn memory(none)" } else { "willreturn memory(read)" };
     words.chain(attributes.contains(Attributes::READ_ONLY).then_some(memory)).flat_map(|word| [" ", word]).collect()
 }
 

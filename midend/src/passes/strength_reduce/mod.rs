@@ -26,7 +26,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         return false;
     }
     let (start, cfg) = (func.cfg_version(), simplify_loops(func, cx));
-    let (mut ssa, mut changed) = ( SsaBuilder::default(), false);
+    let (mut ssa, mut changed) = (SsaBuilder::default(), false);
     let candidates =
         cfg.loops.inner_first().filter(|&id| cfg.loops.is_innermost(id) && cfg.loops.blocks(id).len() <= MOST_BLOCKS);
     for id in candidates {
@@ -35,7 +35,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         if induction.counters.is_empty() {
             continue;
         }
-        
+
         let mut tests = shape.blocks().iter().rev().filter(|&&block| cfg.dominators.dominates(block, shape.latch));
         let exit = tests
             .find_map(|&block| induction.counted_exit(func, cx.world, &cfg.dominators, block))

@@ -19,7 +19,9 @@ pub fn run<T>(stage: Stage<T>, text: &[u8]) -> Option<T> {
     let output = stage(Input { path: "input.c".into(), text: text.into() }, &options, &mut sources, &mut diagnostics);
     let (messages, renderer) = (diagnostics.take(), Renderer::new(&sources));
     messages.iter().take(20).for_each(|message| _ = renderer.render_to_string(message));
-    let is_located = messages.iter().any(|message| message.severity == Severity::Error && !message.span.is_none());
+    // An error about the whole file, such as its encoding, names it.
+    let mut errors = messages.iter().filter(|message| message.severity == Severity::Error);
+    let is_located = errors.any(|error| !error.span.is_none() || error.message.starts_with("'input.c'"));
     assert!(output.is_some() || is_located, "no result, and no located error: {messages:?}");
     output.map(|output| output.product)
 }

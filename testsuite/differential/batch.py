@@ -1,5 +1,6 @@
 """Compiles programs into objects with names of their own, and runs many of them at once."""
 
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ def build(source: Path, compiler: list[str], folder: Path) -> Build:
     """Does nothing if `folder` has the object already."""
     result = Build(folder / f"{digest(source.read_bytes(), *compiler)}.o")
     if not result.object.exists():
-        partial = result.object.with_suffix(".partial")
+        partial = result.object.with_suffix(f".{os.getpid()}")
         names = [f"-Dmain={result.entry}", f"-DENTRY={result.entry}", f"-DTABLE={result.table}"]
         run(*compiler, *FLAGS, *names, "-c", source, "-o", partial, timeout=120)
         partial.rename(result.object)

@@ -246,6 +246,7 @@ pub struct Duplicator {
 impl Duplicator {
     /// Gives `pred` a copy of its successor `block` to go to instead. If `leaving_for` is known, the copy goes there.
     pub fn copy_for(&mut self, func: &mut Function, pred: Block, block: Block, leaving_for: Option<Block>) -> Block {
+        let pred = hold_earlier_values(func, pred, block);
         let copy = self.copy(func, pred, block);
         leaving_for.inspect(|&target| func.keep_only_edge(copy, target));
         for original in used_values(func, block) {
@@ -281,6 +282,23 @@ impl Duplicator {
         func.redirect_edge(pred, block, copy, &[]);
         copy
     }
+}
+
+/// On a back edge a phi may take a value of its own block, from the turn before. Once the block has a copy that turn
+/// may have run either, so the value passes through a phi on the edge, where it is mended like any other outside use.
+/// Returns the block that now leads to `block`.
+fn hold_earlier_values(func: &mut Function, pred: Block, block: Block) -> Block {
+    let is_earlier = |&phi: &Value| func.block_of(func.incoming(phi, pred)) == Some(block);
+    let phis: SmallVec<[Value; 4]> = func.phis(block).filter(is_earlier).collect();
+    if phis.is_empty() {
+        return pred;
+    }
+    let middle = func.split_edge(pred, block);
+    for phi in phis {
+        let held = func.add_phi(middle, func.ty(phi), &[func.incoming(phi, middle)], func.loc(phi));
+        func.set_arg(phi, func.pred_index(block, middle), held);
+    }
+    middle
 }
 
 fn used_values(func: &Function, block: Block) -> SmallVec<[Value; 16]> {

@@ -331,6 +331,14 @@ impl Generator<'_> {
             self.available.truncate(available);
             let phis = self.open(block);
             self.statements(depth);
+            // The way in settles this test, so that threading changes which block heads the loop.
+            if self.one_in(2) {
+                let next = self.func.add_block();
+                let (yes, no) = self.pick(&[(next, after), (after, next)]);
+                self.build().cond_br(condition, yes, no, None);
+                exits.push(self.exit());
+                self.block = next;
+            }
             let left = self.build().bin_const(BinOp::Sub, phis[counter], 1);
             let goes_on = self.build().icmp_const(IntPred::Ne, left, 0);
             self.variables[counter] = left;

@@ -59,7 +59,7 @@ round_trip() {
     for source in $(find "$REPOSITORY/testsuite/tests" -path '*/run/*.c' -not -path '*/inputs/*'); do
         grep -q "^// TARGETS:" "$source" && continue
         for level in -O0 -O2; do
-            minicc -w --target=$1 $level -S -emit-llvm "$source" $(sed -n 's|^// EXECUTE:||p' "$source" | head -1) -o first.ll
+            minicc -w --target=$1 $level -S -emit-llvm "$source" $(sed -nE 's|^/[/*] EXECUTE:([^*]*).*|\1|p' "$source" | head -1) -o first.ll
             llvm-as-22 first.ll -o /dev/null
             minicc -S -emit-llvm --passes= first.ll -o second.ll
             minicc -S -emit-llvm --passes= second.ll -o third.ll

@@ -179,7 +179,10 @@ impl Job<'_> {
             _ => unit.compile(path.clone(), read_source(self.source)?, *language)?,
         };
         for file in self.files().chain((options.action == Action::Link).then(|| executable(options))) {
-            check_distinct(file, unit.dependencies.iter().map(|header| header.path.as_path()))?;
+            let written = output::identity(file);
+            if let Some(header) = unit.dependencies.iter().find(|header| Some(header.identity) == written) {
+                check_distinct(file, [header.path.as_path()])?;
+            }
         }
         let mut dependency_rule = Vec::new();
         if self.dependency_file.is_some() {

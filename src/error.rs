@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use std::sync::OnceLock;
-
 use minicc_ir::fault::Fault;
 
 #[derive(Debug)]
@@ -23,19 +21,6 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
-static FIRST_PANIC: OnceLock<String> = OnceLock::new();
-
-/// Keeps panics quiet until they are reported as internal errors, unless a backtrace is asked for.
-pub fn record_panics() {
-    let default = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        FIRST_PANIC.get_or_init(|| panic.location().map(ToString::to_string).unwrap_or_default());
-        if std::env::var_os("RUST_BACKTRACE").is_some_and(|setting| setting != "0") {
-            default(panic);
-        }
-    }));
-}
-
 impl Error {
     /// `doing` is a verb, such as "read".
     pub(crate) fn io(doing: &str, path: &Path, error: std::io::Error) -> Self {
@@ -50,10 +35,7 @@ impl Error {
             Self::Reported => String::new(),
             Self::Message(message) => format!("minicc: error: {message}\n"),
             Self::Internal(_) => {
-                let place = FIRST_PANIC.get().map_or(String::new(), |place| format!(" (at {place})"));
-                format!(
-                    "minicc: {self}\nThis is a bug in minicc{place}. Please report it with the input and the command.\n"
-                )
+                format!("minicc: {self}\nThis is a bug in minicc. Please report it with the input and the command.\n")
             }
         }
     }
@@ -84,7 +66,8 @@ impl From<Fault> for Error {
 #[test]
 fn an_internal_error_names_the_innermost_pass_and_function() {
     use minicc_ir::fault::{catch, during};
-    let error = Error::from(catch("back end", "", || during("select", "decode", || panic!("no rule"))).unwrap_err());
+    let error =
+        Error::from(catch("back end", "outer", || during("select", "decode", || panic!("no rule"))).unwrap_err());
     assert!(error.report().starts_with("minicc: internal error in pass 'select' on function 'decode': no rule\n"));
     assert_eq!(error.exit_status(), 4);
 }

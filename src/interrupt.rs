@@ -1,6 +1,7 @@
 //! Puts off the signals that would end the process for as long as it has temporary files.
 
-use std::io::Read;
+#![expect(unsafe_code, reason = "no safe library reads or sets whether a signal is ignored")]
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -16,9 +17,8 @@ struct State {
 
 static STATE: LazyLock<State> = LazyLock::new(|| {
     let state = State { holds: Mutex::new(0), may_die: Arc::new(true.into()), pending: Arc::default() };
-    let ignored = ignored_signals();
     // If a handler cannot be set, the signal keeps its usual effect.
-    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0) {
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)) {
         _ = flag::register_conditional_default(signal, state.may_die.clone());
         _ = flag::register_usize(signal, state.pending.clone(), signal as usize);
     }
@@ -27,12 +27,19 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     state
 });
 
-/// The mask of signals that the parent, such as `nohup`, wants ignored.
-fn ignored_signals() -> u64 {
-    // The file's size is not known beforehand, and it would be read a few bytes at a time.
-    let mut status = String::with_capacity(4096);
-    _ = std::fs::File::open("/proc/self/status").and_then(|mut file| file.read_to_string(&mut status));
-    status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()).unwrap_or(0)
+/// Whether the parent, such as `nohup`, wants the signal ignored.
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call changes nothing.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Makes a write to a closed pipe an error like any other.
+pub fn ignore_closed_pipes() {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
 }
 
 /// While one exists signals wait. Dropping the last lets a waiting signal end the process.

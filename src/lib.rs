@@ -26,17 +26,32 @@ pub use options::Options;
 pub use unit::{Unit, costs};
 
 /// Carries out a command line, whose first word is the program's name, and ends the process.
-pub fn main(arguments: Vec<OsString>) {
+pub fn main(arguments: Vec<OsString>) -> ! {
     threads::find_jobserver();
-    error::record_panics();
-    threads::on_large_stack(|| {
-        let outcome = minicc_ir::fault::catch("driver", "", || driver::run(&Options::parse(&arguments)?));
-        let status = outcome.unwrap_or_else(|fault| Err(fault.into())).err().map_or(0, |error| {
-            output::to_stderr(error.report().as_bytes());
-            error.exit_status()
-        });
-        threads::release();
-        // All output is written, so there is no call to wait for stacks and heaps to be given back.
-        signal_hook::low_level::exit(status)
-    })
+    interrupt::ignore_closed_pipes();
+    end_at_panics();
+    threads::on_large_stack(|| exit(Options::parse(&arguments).and_then(|options| driver::run(&options))))
+}
+
+/// Reports a panic where it happens, since the release build has no code for unwinding.
+fn end_at_panics() {
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::env::var_os("RUST_BACKTRACE").is_some_and(|setting| setting != "0") {
+            default(panic);
+        }
+        let mut fault = ir::fault::Fault::of_panic(panic.payload());
+        fault.message.extend(panic.location().map(|place| format!(" (at {place})")));
+        exit(Err(fault.into()))
+    }));
+}
+
+fn exit(outcome: error::Result<()>) -> ! {
+    let status = outcome.err().map_or(0, |error| {
+        output::to_stderr(error.report().as_bytes());
+        error.exit_status()
+    });
+    threads::release();
+    // All output is written, so there is no call to wait for stacks and heaps to be given back.
+    signal_hook::low_level::exit(status)
 }

@@ -1,8 +1,20 @@
+//! The C library calls `main` directly. Rust's own start-up reads `/proc` and maps a signal stack, which would add a
+//! fiftieth to a small compile.
+
+#![cfg_attr(not(test), no_main)]
+#![expect(unsafe_code, reason = "the entry point and the allocator are interfaces to C and to the system")]
+
 mod allocator;
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-fn main() {
-    minicc::main(std::env::args_os().collect())
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: the C library passes `count` strings that outlive `main`.
+    let word = |index| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).to_owned();
+    minicc::main((0..count as usize).map(word).collect())
 }

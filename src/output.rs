@@ -102,12 +102,14 @@ impl Scratch {
     }
 }
 
+/// What tells a regular file from every other, under any name.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.is_file() && !is_standard_stream(path))?;
+    Some((metadata.dev(), metadata.ino()))
+}
+
 /// Refuses an output that is one of the inputs, under any name.
 pub fn check_distinct<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let identity = |path: &Path| {
-        let metadata = fs::metadata(path).ok().filter(|metadata| metadata.is_file() && !is_standard_stream(path))?;
-        Some((metadata.dev(), metadata.ino()))
-    };
     if let Some(written) = identity(output)
         && let Some(input) = inputs.into_iter().find(|input| identity(input) == Some(written))
     {

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use corosensei::stack::DefaultStack;
 use jobserver::{Acquired, Client, FromEnvErrorKind};
 
 /// Address space only: pages are touched as nesting needs them. The smaller sizes serve under `ulimit -v`.
@@ -22,14 +23,12 @@ pub fn find_jobserver() {
     }
 }
 
-pub fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    std::thread::scope(|scope| {
-        let spawn = |&size| std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok();
-        match STACK_SIZES.iter().find_map(spawn) {
-            Some(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => work(),
-        }
-    })
+/// Changes this thread's stack, which costs far less than starting another thread.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    match STACK_SIZES.into_iter().find_map(|size| DefaultStack::new(size).ok()) {
+        Some(stack) => corosensei::on_stack(stack, work),
+        None => work(),
+    }
 }
 
 /// Starts rayon's global pool, with the calling thread in it, unless there can be only one thread.

@@ -21,8 +21,9 @@ use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
 use crate::{threads, tools};
 
-/// A module of fewer values than this is compiled sooner than threads would start and end.
-const PARALLEL_VALUES: usize = 6000;
+/// A module of fewer values than this takes some tens of milliseconds at most. Threads would save little of that, and
+/// add a fifth to the CPU time, which a parallel build has other uses for.
+const PARALLEL_VALUES: usize = 40_000;
 
 /// What the mid end may ask about a target's instructions.
 pub fn costs(target: Target) -> &'static dyn Costs {
@@ -83,7 +84,7 @@ impl<'o> Unit<'o> {
         }
         self.optimise(module, None)?;
         if options.emit_llvm {
-            return Ok(self.stage("print IR", |_| print_module(module))?.into_bytes());
+            return Ok(self.stage("print IR", |_| print_module(module)).into_bytes());
         }
         let needs_assembler = options.action > Action::Assembly && minicc_codegen::needs_assembler(module);
         let format =
@@ -97,15 +98,15 @@ impl<'o> Unit<'o> {
         if !needs_assembler {
             return Ok(bytes);
         }
-        self.stage("assembler", |unit| tools::assemble(&options.for_target(unit.target), &bytes))?
+        self.stage("assembler", |unit| tools::assemble(&options.for_target(unit.target), &bytes))
     }
 
-    /// Times a stage, and turns a panic in it into an internal error.
-    fn stage<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+    /// Times a stage, and names it in any internal error.
+    fn stage<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
-        let result = fault::catch(name, "", || work(self))?;
+        let result = fault::during(name, "", || work(self));
         self.times.push(StageTime { name, time: start.elapsed(), parts: Vec::new() });
-        Ok(result)
+        result
     }
 
     fn frontend_options(&self, language: Language) -> Cow<'o, minicc_frontend::Options> {
@@ -127,19 +128,19 @@ impl<'o> Unit<'o> {
         let options = self.frontend_options(language);
         let output = self.stage("preprocessor", |unit| {
             minicc_frontend::preprocess(input, &options, &mut unit.sources, &mut unit.diagnostics)
-        })?;
+        });
         self.accept(output)
     }
 
     /// The IR of a C file, or of IR text.
     pub fn read(&mut self, input: Input, language: Language) -> Result<Module> {
         if language == Language::Ir {
-            return self.stage("read IR", |unit| unit.read_ir(input))?;
+            return self.stage("read IR", |unit| unit.read_ir(input));
         }
         let options = self.frontend_options(language);
         let output = self.stage("front end", |unit| {
             minicc_frontend::compile(input, &options, &mut unit.sources, &mut unit.diagnostics)
-        })?;
+        });
         let module = self.accept(output)?;
         for (global, function) in module.functions().filter(|_| self.options.inspection.verify) {
             minicc_ir::verify::verify(function, module.target()).map_err(|invalid| {
@@ -192,8 +193,7 @@ impl<'o> Unit<'o> {
             parallel: self.is_parallel(module),
             observer: observer.or(inspection.dumps_ir().then_some(&dump)),
         };
-        let report =
-            self.stage("mid end", |_| minicc_midend::optimise(module, costs(module.target()), &settings))??;
+        let report = self.stage("mid end", |_| minicc_midend::optimise(module, costs(module.target()), &settings))?;
         self.add_parts(report.times.iter().map(|(&pass, &time)| (pass, time)).collect());
         self.log += &observe::bisection_log(&report.bisected, options.bisect_limit.unwrap_or(0));
         for remark in report.remarks.iter().filter_map(|remark| inspection.show(remark)) {
@@ -231,7 +231,7 @@ impl<'o> Unit<'o> {
                 parallel,
             };
             compile(module, &settings)
-        })?;
+        });
         let output = output.map_err(|errors| {
             errors.into_iter().for_each(|error| self.diagnostics.report(&self.sources, error));
             Error::Reported

@@ -1,14 +1,14 @@
 //! Translation phases 1 to 3: bytes to preprocessing tokens.
 //!
-//! logos recognises the tokens. Blanks, comments and dead lines are passed over with `memchr`, and a token that a
-//! backslash-newline interrupts is recognised again from a joined copy.
+//! logos recognises the tokens, except that words and brackets take a shorter way. Blanks, comments and dead lines are
+//! passed over a chunk at a time, and a token that a backslash-newline interrupts is recognised again from a joined copy.
 
 use std::sync::Arc;
 
 use logos::Logos;
-use memchr::{memchr, memmem};
 use minicc_ir::Span;
 
+use crate::scan::{CHUNK_BYTES, Chunk, find, find_any};
 use crate::symbol::{Symbols, sym};
 use crate::token::{Flags, Kind, Token};
 
@@ -17,8 +17,8 @@ pub fn clean(mut text: Vec<u8>, trigraphs: bool) -> Vec<u8> {
     if text.starts_with(b"\xef\xbb\xbf") {
         text.drain(..3);
     }
-    let has_trigraphs = trigraphs && memmem::find(&text, b"??").is_some();
-    if !has_trigraphs && memchr(b'\r', &text).is_none() {
+    let has_trigraphs = trigraphs && text.windows(2).any(|pair| pair == b"??");
+    if !has_trigraphs && text.iter().fold(true, |is_clean, &byte| is_clean & (byte != b'\r')) {
         return text;
     }
     let trigraph = |last| b"=/'()!<>-".iter().position(|&byte| byte == last).map(|index| b"#\\^[]|{}~"[index]);
@@ -47,12 +47,37 @@ pub fn first_token(text: &[u8]) -> (Kind, usize) {
     }
 }
 
-/// A token of that kind and spelling.
+/// A token of that kind, spelled by the first `length` bytes of `text`.
 #[inline]
-pub fn make_token(kind: Kind, spelling: &[u8], span: Span, symbols: &mut Symbols) -> Token {
-    let is_plain_punctuator = kind.punctuator().len() == spelling.len();
-    Token::new(kind, if is_plain_punctuator { sym::EMPTY } else { symbols.intern(spelling) }, span)
+pub fn make_token(kind: Kind, text: &[u8], length: usize, span: Span, symbols: &mut Symbols) -> Token {
+    let is_plain_punctuator = kind.punctuator().len() == length;
+    let symbol =
+        if is_plain_punctuator { sym::EMPTY } else { symbols.intern_from(Chunk::at(text, 0), &text[..length]) };
+    Token::new(kind, symbol, span)
 }
+
+/// The kind of token that a byte starts, where that byte alone tells. `End` is for what may lie between tokens.
+const STARTED_BY: [Kind; 256] = {
+    let (mut kinds, mut byte) = ([Kind::Other; 256], 0);
+    while byte < 256 {
+        kinds[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Kind::Identifier,
+            b'(' => Kind::LeftParen,
+            b')' => Kind::RightParen,
+            b'[' => Kind::LeftBracket,
+            b']' => Kind::RightBracket,
+            b'{' => Kind::LeftBrace,
+            b'}' => Kind::RightBrace,
+            b',' => Kind::Comma,
+            b';' => Kind::Semicolon,
+            b'\n' | b'/' | b'\\' => Kind::End,
+            other if is_blank(other) => Kind::End,
+            _ => Kind::Other,
+        };
+        byte += 1;
+    }
+    kinds
+};
 
 /// The tokens of one line of text that is in no file, each placed at `span`.
 pub fn tokenize(text: &[u8], span: Span, symbols: &mut Symbols) -> Vec<Token> {
@@ -61,7 +86,7 @@ pub fn tokenize(text: &[u8], span: Span, symbols: &mut Symbols) -> Vec<Token> {
     tokens.take_while(|token| token.kind != Kind::End).collect()
 }
 
-fn is_blank(byte: u8) -> bool {
+const fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | 0x0b | 0x0c | 0)
 }
 
@@ -90,26 +115,44 @@ enum Comment {
 /// The comment, if any, that the `/` at `at` starts. A line comment ends before its newline.
 fn comment(text: &[u8], at: usize) -> Comment {
     let second = after_splices(text, at + 1);
-    let body = text.get(second + 1..).unwrap_or_default();
+    let mut end = second;
     match text.get(second) {
-        Some(b'/') => {
-            let mut newlines = memchr::memchr_iter(b'\n', body).map(|found| second + 1 + found);
-            Comment::EndsAt(newlines.find(|&newline| !is_spliced(text, newline)).unwrap_or(text.len()))
-        }
-        Some(b'*') => {
-            let ends = |&slash: &usize| {
-                let mut before = &body[..slash];
-                while before.ends_with(b"\n") && is_spliced(before, before.len() - 1) {
-                    before = &before[..memchr::memrchr(b'\\', before).unwrap_or(0)];
-                }
-                before.ends_with(b"*")
-            };
-            memchr::memchr_iter(b'/', body)
-                .find(ends)
-                .map_or(Comment::Open, |slash| Comment::EndsAt(second + slash + 2))
-        }
+        Some(b'/') => loop {
+            end = find_any(text, end + 1, b"\n");
+            if end == text.len() || !is_spliced(text, end) {
+                return Comment::EndsAt(end);
+            }
+        },
+        Some(b'*') => loop {
+            end = find_any(text, end + 1, b"/");
+            if end == text.len() {
+                return Comment::Open;
+            }
+            if without_last_splices(&text[second + 1..end]).ends_with(b"*") {
+                return Comment::EndsAt(end + 1);
+            }
+        },
         _ => Comment::None,
     }
+}
+
+fn without_last_splices(mut text: &[u8]) -> &[u8] {
+    while text.ends_with(b"\n") && is_spliced(text, text.len() - 1) {
+        text = &text[..text.iter().rposition(|&byte| byte == b'\\').unwrap_or(0)];
+    }
+    text
+}
+
+/// Whether nothing but blanks lies before `at` in its logical line, or after the position `bare_until` in that line.
+fn starts_line(text: &[u8], mut at: usize, bare_until: usize) -> bool {
+    while at != bare_until {
+        at = match without_last_splices(&text[..at]) {
+            joined if joined.len() < at => joined.len(),
+            [.., last] if is_blank(*last) => at - 1,
+            before => return before.ends_with(b"\n"),
+        };
+    }
+    true
 }
 
 /// The character that a universal character name at the start of `text` stands for, and the name's length.
@@ -142,27 +185,34 @@ impl Lexer {
         self.base + self.position as u32
     }
 
+    pub fn is_at_newline(&self) -> bool {
+        self.text.get(self.position) == Some(&b'\n')
+    }
+
+    pub fn may_be_at_left_paren(&self) -> bool {
+        matches!(self.text.get(self.position), Some(b'(' | b'\\'))
+    }
+
     /// Goes to `offset`, in the middle of a line.
     pub fn seek(&mut self, offset: u32) {
         self.position = (offset - self.base) as usize;
         self.at_line_start = false;
     }
 
-    /// Passes blanks and comments, and newlines too unless `IN_LINE`.
-    #[inline]
-    fn skip_blanks<const IN_LINE: bool>(&mut self) -> Flags {
+    /// Passes blanks and comments, and newlines too unless `IN_LINE`. Gives the layout after them.
+    #[inline(never)]
+    fn skip_blanks<const IN_LINE: bool>(&mut self, mut flags: Flags) -> Flags {
         let text = &self.text[..];
-        let mut flags = if self.at_line_start { Flags::LINE_START } else { Flags::empty() };
         let mut at = self.position;
         while let Some(&byte) = text.get(at) {
             match byte {
-                _ if is_blank(byte) => {
-                    flags |= Flags::SPACE_BEFORE;
-                    at += 1;
-                }
                 b'\n' if !IN_LINE => {
                     flags = Flags::LINE_START;
                     at += 1;
+                }
+                _ if is_blank(byte) => {
+                    flags |= Flags::SPACE_BEFORE;
+                    at = find(text, at + 1, |chunk| !chunk.among(b" \t"));
                 }
                 b'/' => {
                     let Comment::EndsAt(end) = comment(text, at) else { break };
@@ -174,20 +224,53 @@ impl Lexer {
             }
         }
         self.position = at;
-        self.at_line_start = flags.contains(Flags::LINE_START);
+        self.at_line_start |= flags.contains(Flags::LINE_START);
         flags
     }
 
     /// Where the next token starts, or nothing at the end of the file.
     pub fn next_offset(&mut self) -> Option<u32> {
-        self.skip_blanks::<false>();
+        self.skip_blanks::<false>(Flags::empty());
         (self.position < self.text.len()).then(|| self.offset())
     }
 
     /// The next token. With `IN_LINE`, a newline is not passed but gives `Kind::End`.
-    #[inline]
+    #[inline(always)]
     pub fn next<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Token {
-        let flags = self.skip_blanks::<IN_LINE>();
+        let started =
+            |this: &Self| this.text.get(this.position).map_or(Kind::End, |&byte| STARTED_BY[usize::from(byte)]);
+        let is_spaced = self.text.get(self.position) == Some(&b' ');
+        self.position += usize::from(is_spaced);
+        let mut flags = Flags::from_bits_retain(Flags::SPACE_BEFORE.bits() * u8::from(is_spaced));
+        flags.set(Flags::LINE_START, self.at_line_start);
+        let mut kind = started(self);
+        if kind == Kind::End {
+            flags = self.skip_blanks::<IN_LINE>(flags);
+            kind = started(self);
+        }
+        let (text, start) = (&self.text[..], self.position);
+        let (end, symbol) = match kind {
+            Kind::Identifier => {
+                let first = Chunk::at(text, start);
+                let mut end = start + first.word_bytes().trailing_ones() as usize;
+                if end == start + CHUNK_BYTES {
+                    end = find(text, end, |chunk| !chunk.word_bytes());
+                }
+                if matches!(text.get(end), Some(b'\\' | b'\'' | b'"')) {
+                    return self.any_token(flags, symbols);
+                }
+                (end, symbols.intern_from(first, &text[start..end]))
+            }
+            Kind::End | Kind::Other => return self.any_token(flags, symbols),
+            _ => (start + 1, sym::EMPTY),
+        };
+        (self.position, self.at_line_start) = (end, false);
+        Token { kind, flags, symbol, span: Span::new(self.base + start as u32, self.base + end as u32) }
+    }
+
+    /// The token that starts right here.
+    #[inline(never)]
+    fn any_token(&mut self, flags: Flags, symbols: &mut Symbols) -> Token {
         let (start, rest) = (self.offset(), &self.text[self.position..]);
         if rest.first().is_none_or(|&byte| byte == b'\n') {
             return Token::end(Span::new(start, start));
@@ -204,9 +287,9 @@ impl Lexer {
         if is_irregular && let Some(token) = self.irregular_token(kind, length, symbols) {
             return Token { flags, ..token };
         }
-        let spelling = &self.text[self.position..self.position + length];
+        let rest = &self.text[self.position..];
         self.position += length;
-        Token { flags, ..make_token(kind, spelling, Span::new(start, start + length as u32), symbols) }
+        Token { flags, ..make_token(kind, rest, length, Span::new(start, start + length as u32), symbols) }
     }
 
     /// An open comment, or a token with a splice, a universal character name or a digit separator in it.
@@ -257,65 +340,78 @@ impl Lexer {
             window = 2 * joined.len();
         };
         self.position = ends[length - 1];
-        Some(make_token(kind, &joined[..length], Span::new(start, self.offset()), symbols))
+        Some(make_token(kind, &joined, length, Span::new(start, self.offset()), symbols))
     }
 
     /// The name in `<...>` or `"..."`, if one comes next on the line, with whether it is in angle brackets.
     pub fn header_name(&mut self) -> Option<(Vec<u8>, bool, Span)> {
-        self.skip_blanks::<true>();
+        self.skip_blanks::<true>(Flags::empty());
         let (&open, rest) = self.text[self.position..].split_first()?;
         let close = [(b'<', b'>'), (b'"', b'"')].into_iter().find(|pair| pair.0 == open)?.1;
-        let length = memchr::memchr2(close, b'\n', rest).filter(|&length| rest[length] == close)?;
+        let length = Some(find_any(rest, 0, &[close, b'\n'])).filter(|&length| rest.get(length) == Some(&close))?;
         let start = self.offset();
         self.position += length + 2;
         Some((rest[..length].to_vec(), open == b'<', Span::new(start, self.offset())))
     }
 
-    /// Goes to the newline that ends this logical line, without making tokens.
-    pub fn skip_line(&mut self) {
+    /// Goes to the newline that ends this logical line, without making tokens. Gives whether there may be a `#` in it.
+    pub fn pass_line(&mut self) -> bool {
         let text = &self.text[..];
-        let mut at = self.position;
-        // Quotes matter only on a line that goes on or may have a comment.
-        if let Some(newline) = memchr::memchr2(b'\n', b'/', &text[at..]).map(|found| at + found) {
-            at = if text[newline] == b'\n' && !is_spliced(text, newline) { newline } else { at };
-        }
+        let (mut at, mut may_have_hash) = (self.position, false);
         self.position = loop {
-            let Some(found) = text[at..].iter().position(|byte| matches!(byte, b'\n' | b'/' | b'"' | b'\'')) else {
-                break text.len();
-            };
-            at += found;
-            at = match text[at] {
-                b'\n' if is_spliced(text, at) => at + 1,
-                b'\n' => break at,
-                b'/' => match comment(text, at) {
+            at = find_any(text, at, b"\n/\"'#%");
+            at = match text.get(at) {
+                Some(b'\n') if is_spliced(text, at) => at + 1,
+                None | Some(b'\n') => break at,
+                Some(b'/') => match comment(text, at) {
                     Comment::None => at + 1,
                     Comment::EndsAt(end) => end,
                     Comment::Open => break at,
                 },
-                quote => after_literal(text, at + 1, quote),
+                Some(b'#' | b'%') => {
+                    may_have_hash = true;
+                    at + 1
+                }
+                Some(&quote) => after_literal(text, at + 1, quote),
             };
         };
         self.at_line_start = false;
+        may_have_hash
     }
 
-    /// Passes lines up to the next directive and its `#`. Gives false at the end of the file.
+    pub fn skip_line(&mut self) {
+        self.pass_line();
+    }
+
+    /// Passes the rest of this line and others, up to the next directive and its `#`. Gives false at the end of the
+    /// file, or at a comment that has no end.
     pub fn skip_to_directive(&mut self) -> bool {
-        loop {
-            self.skip_line();
-            self.skip_blanks::<false>();
-            self.at_line_start = false;
-            match self.text[self.position..] {
-                [] | [b'/', b'*', ..] => return false,
-                [b'#', ..] => self.position += 1,
-                [b'%', b':', ..] => self.position += 2,
-                [b'/', ..] => {
-                    self.position += 1;
-                    continue;
+        let text = &self.text[..];
+        // The end of the last comment that had no token before it in its line.
+        let (mut at, mut bare_until) = (self.position, usize::MAX);
+        let is_found = loop {
+            at = find_any(text, at, b"/\"'#%");
+            at = match text[at..] {
+                [] => break false,
+                [b'/', ..] => match comment(text, at) {
+                    Comment::None => at + 1,
+                    Comment::EndsAt(end) if starts_line(text, at, bare_until) => {
+                        bare_until = end;
+                        end
+                    }
+                    Comment::EndsAt(end) => end,
+                    Comment::Open => break false,
+                },
+                [first @ b'#', ..] | [first @ b'%', b':', ..] if starts_line(text, at, bare_until) => {
+                    at += if first == b'#' { 1 } else { 2 };
+                    break true;
                 }
-                _ => continue,
-            }
-            return true;
-        }
+                [b'#' | b'%', ..] => at + 1,
+                [quote, ..] => after_literal(text, at + 1, quote),
+            };
+        };
+        (self.position, self.at_line_start) = (at, false);
+        is_found
     }
 }
 

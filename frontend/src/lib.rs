@@ -12,6 +12,7 @@ mod lower;
 mod options;
 mod parse;
 mod preprocess;
+mod scan;
 mod session;
 mod symbol;
 mod syntax;
@@ -46,6 +47,8 @@ pub struct Input {
 pub struct Dependency {
     pub path: PathBuf,
     pub is_system: bool,
+    /// Its device and inode.
+    pub identity: (u64, u64),
 }
 
 /// What a translation unit gave, and the files it included, each once and in the order they were first read.

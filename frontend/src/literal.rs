@@ -165,7 +165,7 @@ pub fn decode(session: &mut Session, token: Token, encoding: Encoding, out: &mut
     let opening = spelling.iter().position(|byte| matches!(byte, b'"' | b'\'')).unwrap_or(0);
     let mut rest = spelling.get(opening + 1..spelling.len() - 1).unwrap_or_default();
     let (mut error, mut unknown) = (None, None);
-    while let Some(backslash) = memchr::memchr(b'\\', rest) {
+    while let Some(backslash) = rest.iter().position(|&byte| byte == b'\\') {
         encoding.push_text(&rest[..backslash], out);
         rest = &rest[backslash..];
         let (radix, start, most) = match rest.get(1).copied().unwrap_or(b'\\') {

@@ -7,6 +7,8 @@ use cranelift_entity::entity_impl;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use crate::scan::{CHUNK_BYTES, Chunk};
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Symbol(u32);
 entity_impl!(Symbol, "symbol");
@@ -68,55 +70,93 @@ impl Symbol {
 
 pub struct Symbols {
     table: HashTable<Symbol>,
-    bytes: Vec<u8>,
-    /// Where each symbol starts in `bytes`, and where the last ends.
-    starts: Vec<u32>,
+    spellings: Vec<Spelling>,
+    /// The whole text of each symbol that is longer than a head.
+    long_texts: Vec<u8>,
+}
+
+/// Most spellings fit in their head, and are hashed and compared with no loop.
+struct Spelling {
+    /// The first bytes, and then zeros.
+    head: [u8; CHUNK_BYTES],
+    length: u32,
+    /// Its place in `long_texts`.
+    start: u32,
+}
+
+impl Spelling {
+    #[inline]
+    fn bytes<'s>(&'s self, long_texts: &'s [u8]) -> &'s [u8] {
+        let length = self.length as usize;
+        self.head.get(..length).unwrap_or_else(|| &long_texts[self.start as usize..][..length])
+    }
+}
+
+#[inline(always)]
+fn hash(head: u128, text: &[u8]) -> u64 {
+    let tail = if text.len() > CHUNK_BYTES { FxBuildHasher.hash_one(&text[CHUNK_BYTES..]) } else { 0 };
+    // The halves of a full product mix every bit of both factors. The constants are digits of pi.
+    let (low, high) = (head as u64 ^ 0x243f_6a88_85a3_08d3, (head >> 64) as u64 ^ 0xa409_3822_299f_31d1);
+    let product = u128::from(low) * u128::from(high);
+    product as u64 ^ (product >> 64) as u64 ^ tail
 }
 
 impl Symbols {
     pub fn new() -> Self {
-        let mut starts = Vec::with_capacity(2048);
-        starts.push(0);
-        let mut symbols = Self { table: HashTable::with_capacity(3000), bytes: Vec::with_capacity(1 << 15), starts };
+        let (spellings, long_texts) = (Vec::with_capacity(4096), Vec::with_capacity(1 << 15));
+        let mut symbols = Self { table: HashTable::with_capacity(7000), spellings, long_texts };
         for text in sym::TEXTS {
             symbols.intern(text.as_bytes());
         }
         symbols
     }
 
-    #[inline]
     pub fn intern(&mut self, text: &[u8]) -> Symbol {
-        let hash = FxBuildHasher.hash_one(text);
-        match self.table.find(hash, |&symbol| self.bytes(symbol) == text) {
-            Some(&symbol) => symbol,
-            None => self.add(hash, text),
-        }
+        self.intern_from(Chunk::at(text, 0), text)
     }
 
-    fn add(&mut self, hash: u64, text: &[u8]) -> Symbol {
-        let Self { table, bytes, starts } = self;
-        let symbol = Symbol(starts.len() as u32 - 1);
-        bytes.extend_from_slice(text);
-        starts.push(bytes.len() as u32);
-        table.insert_unique(hash, symbol, |&old| FxBuildHasher.hash_one(spelling(bytes, starts, old)));
+    /// As `intern`, for text that starts where `first` does.
+    #[inline(always)]
+    pub fn intern_from(&mut self, first: Chunk, text: &[u8]) -> Symbol {
+        let head = first.prefix(text.len());
+        let is_same = |symbol: &Symbol| {
+            let old = &self.spellings[symbol.0 as usize];
+            (u128::from_le_bytes(old.head), old.length as usize) == (head, text.len())
+                && (text.len() <= CHUNK_BYTES || old.bytes(&self.long_texts) == text)
+        };
+        let hash = hash(head, text);
+        self.table.find(hash, is_same).copied().unwrap_or_else(|| self.add(hash, head, text))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, own_hash: u64, head: u128, text: &[u8]) -> Symbol {
+        let Self { table, spellings, long_texts } = self;
+        let symbol = Symbol(spellings.len() as u32);
+        spellings.push(Spelling {
+            head: head.to_le_bytes(),
+            length: text.len() as u32,
+            start: long_texts.len() as u32,
+        });
+        if text.len() > CHUNK_BYTES {
+            long_texts.extend_from_slice(text);
+        }
+        table.insert_unique(own_hash, symbol, |old| {
+            let old = &spellings[old.0 as usize];
+            hash(u128::from_le_bytes(old.head), old.bytes(long_texts))
+        });
         symbol
     }
 
     #[inline]
     pub fn bytes(&self, symbol: Symbol) -> &[u8] {
-        spelling(&self.bytes, &self.starts, symbol)
+        self.spellings[symbol.0 as usize].bytes(&self.long_texts)
     }
 
     pub fn count(&self) -> usize {
-        self.starts.len() - 1
+        self.spellings.len()
     }
 
     pub fn text(&self, symbol: Symbol) -> Cow<'_, str> {
         String::from_utf8_lossy(self.bytes(symbol))
     }
-}
-
-#[inline]
-fn spelling<'a>(bytes: &'a [u8], starts: &[u32], symbol: Symbol) -> &'a [u8] {
-    &bytes[starts[symbol.0 as usize] as usize..starts[symbol.0 as usize + 1] as usize]
 }

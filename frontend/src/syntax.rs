@@ -32,7 +32,7 @@ pub enum ExprKind {
     Binary(Kind, Expr, Expr),
     Conditional(Expr, Option<Expr>, Expr),
     Index(Expr, Expr),
-    Call(Expr, Box<[Expr]>),
+    Call(Expr, Vec<Expr>),
     Member {
         base: Expr,
         name: Name,
@@ -127,6 +127,8 @@ pub enum NamedType {
 pub struct Tagged<Item> {
     pub keyword: Name,
     pub tag: Option<Name>,
+    /// The `T` of `enum E : T`.
+    pub underlying: Option<Box<Specifiers>>,
     pub body: Option<Vec<Item>>,
     pub attributes: Vec<Attribute>,
     /// The limit on alignment from `#pragma pack`.

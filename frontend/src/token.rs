@@ -23,7 +23,6 @@ pub enum Kind {
     #[token("++")] PlusPlus, #[token("--")] MinusMinus, #[token("~")] Tilde, #[token("!")] Bang,
     #[token("&")] Amp, #[token("&&")] AmpAmp, #[token("*")] Star, #[token("+")] Plus, #[token("-")] Minus,
     #[token("=")] Assign,
-    // The operators that are only ever infix, from `Slash` to `PipeAssign`.
     #[token("/")] Slash, #[token("%")] Percent, #[token("<<")] ShiftLeft, #[token(">>")] ShiftRight,
     #[token("<")] Less, #[token(">")] Greater, #[token("<=")] LessEqual, #[token(">=")] GreaterEqual,
     #[token("==")] Equal, #[token("!=")] NotEqual, #[token("^")] Caret, #[token("|")] Pipe, #[token("||")] PipePipe,
@@ -48,13 +47,8 @@ pub enum Kind {
     Alignas, Alignof, Asm, Attribute, Break, Case, Continue, Default, Do, Else, Enum, Extension, For, Generic, Goto,
     If, Label, Offsetof, PartOfComplex, Qualifier, Record, Return, Sizeof, StaticAssert, Storage, Switch, TypeWord,
     Typeof, TypesCompatible, VaArg, While,
-    /// `_Atomic` before `(`.
-    AtomicType,
     /// A run of numbers in an initializer, with the commas between them.
     Numbers,
-
-    // Terminals that only the grammar sees.
-    Infix, Name, IsType, IsVariable, StartUnit, StartExpression,
     /// Left out after a syntax error.
     Skipped,
 }
@@ -71,10 +65,6 @@ impl Kind {
         SPELLINGS.get((self as usize).wrapping_sub(Self::LeftParen as usize)).copied().unwrap_or_default()
     }
 
-    pub fn is_only_infix(self) -> bool {
-        (Self::Slash as u8..=Self::PipeAssign as u8).contains(&(self as u8))
-    }
-
     /// How tightly a binary operator binds, where 2 is `?:` and 1 is assignment.
     pub fn precedence(self) -> Option<u8> {
         Some(match self {
@@ -89,7 +79,9 @@ impl Kind {
             Self::AmpAmp => 4,
             Self::PipePipe => 3,
             Self::Question => 2,
-            _ if self == Self::Assign || self.is_only_infix() => 1,
+            Self::Assign | Self::StarAssign | Self::SlashAssign | Self::PercentAssign | Self::PlusAssign => 1,
+            Self::MinusAssign | Self::ShiftLeftAssign | Self::ShiftRightAssign => 1,
+            Self::AmpAssign | Self::CaretAssign | Self::PipeAssign => 1,
             _ => return None,
         })
     }

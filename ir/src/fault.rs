@@ -1,7 +1,8 @@
 //! Internal errors: a panic, and the work that it interrupted.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -22,20 +23,44 @@ impl std::fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// Runs `work`, and turns a panic into a fault that names the innermost `during` or else `pass` and `function`.
-pub fn catch<T>(pass: &'static str, function: &str, work: impl FnOnce() -> T) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast() {
-        Ok(fault) => *fault,
-        Err(payload) => Fault { pass, function: function.into(), message: message(&*payload).into() },
-    })
+/// What a thread is doing.
+struct Work {
+    pass: &'static str,
+    /// The names of the functions in all open calls of `during`, and where the innermost starts.
+    functions: String,
+    start: usize,
 }
 
-/// Runs `work`, and names it in any panic that passes through.
+thread_local! {
+    static WORK: RefCell<Work> = const { RefCell::new(Work { pass: "driver", functions: String::new(), start: 0 }) };
+}
+
+impl Fault {
+    /// A panic with this payload in the thread's innermost `during`. A panic hook may ask for it.
+    pub fn of_panic(payload: &(dyn Any + Send)) -> Self {
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").into();
+        WORK.with_borrow(|work| Self { pass: work.pass, function: work.functions[work.start..].into(), message })
+    }
+}
+
+/// Runs `work`, and names it in the fault of any panic.
 pub fn during<T>(pass: &'static str, function: &str, work: impl FnOnce() -> T) -> T {
-    catch(pass, function, work).unwrap_or_else(|fault| resume_unwind(Box::new(fault)))
+    let outer = WORK.with_borrow_mut(|work| {
+        let outer = (work.pass, work.start, work.functions.len());
+        (work.pass, work.start) = (pass, work.functions.len());
+        work.functions.push_str(function);
+        outer
+    });
+    let result = work();
+    WORK.with_borrow_mut(|work| {
+        (work.pass, work.start) = (outer.0, outer.1);
+        work.functions.truncate(outer.2);
+    });
+    result
 }
 
-fn message(payload: &(dyn Any + Send)) -> &str {
-    let owned = payload.downcast_ref::<String>().map(String::as_str);
-    owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic")
+/// As `during`, and gives the fault where panics unwind.
+pub fn catch<T>(pass: &'static str, function: &str, work: impl FnOnce() -> T) -> Result<T, Fault> {
+    during(pass, function, || catch_unwind(AssertUnwindSafe(work)).map_err(|payload| Fault::of_panic(&*payload)))
 }

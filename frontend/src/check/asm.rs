@@ -170,7 +170,7 @@ impl Checker<'_> {
     /// The operand that the number or `[name]` at the start of `text` refers to, and the rest of `text`.
     fn operand_reference<'t>(&self, text: &'t [u8], names: &[Option<Symbol>]) -> Option<(usize, &'t [u8])> {
         if let Some(rest) = text.strip_prefix(b"[") {
-            let close = memchr::memchr(b']', rest)?;
+            let close = rest.iter().position(|&byte| byte == b']')?;
             let index = names
                 .iter()
                 .position(|name| name.is_some_and(|name| self.session.symbols.bytes(name) == &rest[..close]))?;
@@ -182,7 +182,7 @@ impl Checker<'_> {
 
     fn asm_template(&self, mut rest: &[u8], numbers: &[usize], names: &[Option<Symbol>]) -> Option<Vec<AsmPiece>> {
         let (mut pieces, mut text) = (Vec::new(), Vec::new());
-        while let Some(percent) = memchr::memchr(b'%', rest) {
+        while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
             text.extend_from_slice(&rest[..percent]);
             let next = *rest.get(percent + 1)?;
             if b"%{|}".contains(&next) {

@@ -480,7 +480,7 @@ impl Checker<'_> {
         let entity = &self.unit.entities[id];
         let (Linkage::String, Definition::Data(image)) = (entity.linkage, &entity.definition) else { return None };
         let rest = image.bytes.get(usize::try_from(addend).ok()?..)?;
-        Some(&rest[..memchr::memchr(0, rest)?])
+        Some(&rest[..rest.iter().position(|&byte| byte == 0)?])
     }
 
     fn expect(&mut self, arguments: &[ExprId], span: Span) -> ExprId {

@@ -12,7 +12,7 @@ use crate::types::Ty;
 /// Gives nothing for a format with numbered arguments or unknown conversions.
 fn conversions(mut format: &[u8], size_type: Ty) -> Option<Vec<(Ty, String)>> {
     let mut wanted = Vec::new();
-    while let Some(percent) = memchr::memchr(b'%', format) {
+    while let Some(percent) = format.iter().position(|&byte| byte == b'%') {
         let rest = &format[percent + 1..];
         let prefix = rest.iter().position(|byte| !b"-+ #0123456789.*'hlLqjzt".contains(byte))?;
         let (modifiers, text) = (&rest[..prefix], String::from_utf8_lossy(&format[percent..percent + prefix + 2]));

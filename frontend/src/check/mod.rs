@@ -8,6 +8,7 @@ mod call;
 mod convert;
 mod declaration;
 mod declarator;
+mod enumeration;
 mod expression;
 mod float_builtin;
 mod fold;

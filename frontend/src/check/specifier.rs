@@ -1,4 +1,4 @@
-//! Declaration specifiers, with the records and enumerations that they define (C11 6.7.2).
+//! Declaration specifiers, with the records that they define (C11 6.7.2).
 
 use minicc_ir::diagnostic::Warning;
 use minicc_ir::{Attributes, Span};
@@ -7,9 +7,7 @@ use super::Checker;
 use super::attributes::Properties;
 use super::scope::Binding;
 use crate::symbol::sym;
-use crate::syntax::{
-    Declarator, Enumerator, Expr, Member, Name, NamedType, Specifiers, Storage, Tagged, TypeOrExpr, TypeWords,
-};
+use crate::syntax::{Declarator, Expr, Member, Name, NamedType, Specifiers, Storage, Tagged, TypeOrExpr, TypeWords};
 use crate::tree::Marks;
 use crate::types::{FieldSpec, Length, Qualifiers, RecordSpec, Ty, TypeKind};
 
@@ -129,8 +127,8 @@ impl Checker<'_> {
     }
 
     /// The type that a specifier refers to or is about to define (C11 6.7.2.3).
-    fn tagged_type<Item>(&mut self, tagged: &Tagged<Item>, stands_alone: bool) -> Ty {
-        let declares = stands_alone || tagged.body.is_some();
+    pub(super) fn tagged_type<Item>(&mut self, tagged: &Tagged<Item>, stands_alone: bool) -> Ty {
+        let declares = stands_alone || tagged.body.is_some() || tagged.underlying.is_some();
         if let Some(tag) = tagged.tag
             && let Some((ty, _)) = self.scopes.tag(tag.symbol).filter(|&(_, is_own)| is_own || !declares)
         {
@@ -251,43 +249,6 @@ impl Checker<'_> {
             return None;
         }
         Some(width as u8)
-    }
-
-    fn enumeration(&mut self, tagged: &Tagged<Enumerator>, stands_alone: bool) -> Ty {
-        let ty = self.tagged_type(tagged, stands_alone);
-        let (Some(enumerators), TypeKind::Enum(id)) = (&tagged.body, self.types().kind(ty)) else { return ty };
-        self.unit.types.enums[id].is_defined = true;
-        let (mut next, mut least, mut most) = (0i128, 0, 0);
-        let mut constants = Vec::with_capacity(enumerators.len());
-        for &Enumerator { name, ref value } in enumerators {
-            let value = value.as_ref().map_or(Some(next), |value| self.integer_constant(value)).unwrap_or(next);
-            let wide = [Ty::INT, Ty::UINT, Ty::LONG, Ty::ULONG, Ty::LLONG]
-                .into_iter()
-                .find(|&ty| self.types().holds(ty, value));
-            let constant = self.integer(value, wide.unwrap_or(Ty::ULLONG), name.span);
-            self.bind_new(name, Binding::Enumerator(constant));
-            constants.push(constant);
-            self.unit.types.enums[id].constants.push((name.symbol, value));
-            (next, least, most) = (value.saturating_add(1), least.min(value), most.max(value));
-        }
-        let mut properties = Properties::default();
-        self.read_attributes(&tagged.attributes, &mut properties);
-        let is_short = self.session.options.short_enums || properties.marks.contains(Marks::PACKED);
-        let sizes = [1, 2, 4, 8].into_iter().filter(|&bytes| is_short || bytes >= 4);
-        let mut candidates = sizes.filter_map(|bytes| self.types().integer_of_size(bytes, least < 0));
-        let fitting = candidates.find(|&ty| self.types().holds(ty, least) && self.types().holds(ty, most));
-        let integer = fitting.unwrap_or_else(|| {
-            self.session.error(tagged.keyword.span, "no integer type holds all the values of this enumeration");
-            Ty::LLONG
-        });
-        let integer = self.apply_mode(integer, properties.mode);
-        self.unit.types.complete_enum(ty, id, integer);
-        for constant in constants {
-            if !self.ty(constant).is(Ty::INT) {
-                self.unit.exprs[constant].ty = integer;
-            }
-        }
-        ty
     }
 
     pub(super) fn is_unsized_array(&self, ty: Ty) -> bool {

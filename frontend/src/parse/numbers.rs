@@ -13,7 +13,7 @@ const SHORT_RUN: usize = 16;
 pub struct NumberRuns {
     /// The numbers that each `Kind::Numbers` token stands for, with its index.
     runs: Vec<(u32, Rc<Vec<ListedNumber>>)>,
-    /// For each open bracket, whether its commas separate initializers.
+    /// For each open bracket from the outermost initializer list on, whether its commas separate initializers.
     is_list: Vec<bool>,
     /// How many numbers in a row have been seen, and where the next would start.
     streak: (usize, usize),
@@ -24,10 +24,17 @@ impl NumberRuns {
         self.runs.get(self.runs.partition_point(|run| run.0 < position)).map(|run| run.1.clone()).unwrap_or_default()
     }
 
+    /// Whether `before` needs to see tokens other than `{`.
+    pub fn is_in_list(&self) -> bool {
+        !self.is_list.is_empty()
+    }
+
     /// Looks at a token that is about to be added to `tokens`, and may shorten those.
     #[inline]
     pub fn before(&mut self, kind: Kind, tokens: &mut Vec<Token>) {
+        let starts_list = kind == Kind::LeftBrace && tokens.last().is_some_and(|last| last.kind == Kind::Assign);
         match kind {
+            _ if !self.is_in_list() && !starts_list => {}
             Kind::LeftParen | Kind::LeftBracket => self.is_list.push(false),
             Kind::LeftBrace => self.is_list.push(match tokens.last().map(|last| last.kind) {
                 Some(Kind::LeftBrace | Kind::Comma) => self.is_list.last() == Some(&true),

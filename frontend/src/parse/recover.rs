@@ -1,27 +1,33 @@
 //! Syntax errors. The statement or declaration at fault is left out, with its braces kept in balance, and the
 //! external declaration around it is parsed again.
 
-use lalrpop_util::ParseError;
 use minicc_ir::Span;
 
-use super::build::MissingSemicolon;
-use super::{Error, Stream};
+use super::Stream;
 use crate::check::Checker;
 use crate::session::Session;
 use crate::token::{Flags, Kind, Token};
 
-/// Reports an error in the external declaration at `start`, and gives whether parsing can go on.
-pub fn recover(stream: &mut Stream, start: u32, error: Error, checker: &mut Checker) -> bool {
-    let (at, expected) = match error {
-        ParseError::UnrecognizedToken { token, expected } => (token.0, expected),
-        ParseError::UnrecognizedEof { expected, .. } => (stream.end, expected),
-        ParseError::User { error: MissingSemicolon(at) } => (at, vec!["\";\"".into()]),
-        ParseError::InvalidToken { location: at } | ParseError::ExtraToken { token: (at, ..) } => (at, Vec::new()),
-    };
+/// What the parser needed in place of a token.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Punctuator(Kind),
+    Declaration,
+    Expression,
+    Name,
+    Statement,
+    String,
+    Type,
+    While,
+}
+
+/// Reports an error at the token `at` of the external declaration at `start`, and gives whether parsing can go on.
+#[cold]
+pub fn recover(stream: &mut Stream, start: u32, at: u32, wanted: Wanted, checker: &mut Checker) -> bool {
     let tokens = &mut stream.tokens[..stream.end as usize];
     let at = at as usize;
     let previous = tokens[..at].iter().rfind(|token| token.kind != Kind::Skipped).copied();
-    let (span, message) = describe(&checker.session, previous, tokens.get(at).copied(), &expected);
+    let (span, message) = describe(&checker.session, previous, tokens.get(at).copied(), wanted);
     checker.session.error(span, message);
     if at == tokens.len() {
         return false;
@@ -36,16 +42,12 @@ pub fn recover(stream: &mut Stream, start: u32, error: Error, checker: &mut Chec
     true
 }
 
-fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, expected: &[String]) -> (Span, String) {
+fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, wanted: Wanted) -> (Span, String) {
     let text = |token: Token| String::from_utf8_lossy(token.spelling(&session.symbols)).into_owned();
-    let expects = |terminal: &str| expected.iter().any(|each| each.trim_matches('"') == terminal);
     let after_previous = previous.map_or(Span::NONE, |token| Span::new(token.span.end - 1, token.span.end));
     let Some(found) = found else {
-        let wanted = [";", ")", "]", "}"].into_iter().rfind(|&closer| expects(closer));
-        return (
-            after_previous,
-            wanted.map_or("unexpected end of file".into(), |it| format!("expected '{it}' at the end of the file")),
-        );
+        let Wanted::Punctuator(kind) = wanted else { return (after_previous, "unexpected end of file".into()) };
+        return (after_previous, format!("expected '{}' at the end of the file", kind.punctuator()));
     };
     match (found.kind, text(found).as_str()) {
         (Kind::Other, quote @ ("\"" | "'")) => return (found.span, format!("missing terminating {quote} character")),
@@ -54,28 +56,27 @@ fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, ex
         }
         _ => {}
     }
+    if found.kind == Kind::Identifier && wanted == Wanted::Type {
+        return (found.span, unknown_type(&text(found)));
+    }
     let starts_line = found.flags.contains(Flags::LINE_START);
     if let Some(name) = previous.filter(|token| token.kind == Kind::Identifier && !starts_line)
         && matches!(found.kind, Kind::Identifier | Kind::Qualifier | Kind::Star)
     {
         return (name.span, unknown_type(&text(name)));
     }
-    if expects(";")
-        && !expects("NUMBER")
-        && !expects("_Static_assert")
-        && (starts_line || found.kind == Kind::RightBrace)
-    {
+    if wanted == Wanted::Punctuator(Kind::Semicolon) && (starts_line || found.kind == Kind::RightBrace) {
         return (after_previous, format!("expected ';' before '{}'", text(found)));
     }
-    let wanted = if expects("NUMBER") {
-        if expects("if") { "a statement" } else { "an expression" }.into()
-    } else if expects("TYPE_WORD") && expects("_Static_assert") {
-        "a declaration".into()
-    } else if expects("IDENTIFIER") {
-        "a name".into()
-    } else {
-        let closer = [";", ")", "]", "}", ":", "=", "while", "(", "{", ","].into_iter().find(|&closer| expects(closer));
-        closer.map_or("something else".into(), |closer| format!("'{closer}'"))
+    let wanted = match wanted {
+        Wanted::Punctuator(kind) => &format!("'{}'", kind.punctuator()),
+        Wanted::Declaration => "a declaration",
+        Wanted::Expression => "an expression",
+        Wanted::Name => "a name",
+        Wanted::Statement => "a statement",
+        Wanted::String => "a string literal",
+        Wanted::Type => "a type",
+        Wanted::While => "'while'",
     };
     (found.span, format!("expected {wanted} before '{}'", text(found)))
 }

@@ -1,11 +1,11 @@
-//! The preprocessed tokens, made ready for the grammar: keywords are told from identifiers, and attributes and
+//! The preprocessed tokens, made ready for the parser: keywords are told from identifiers, and attributes and
 //! pragmas, which may stand almost anywhere, are set aside with their positions.
 
-use std::ops::Range;
+use std::hint::select_unpredictable;
 
 use cranelift_entity::EntityRef;
-use minicc_ir::Visibility;
 use minicc_ir::diagnostic::Warning;
+use minicc_ir::{Span, Visibility};
 
 use super::numbers::NumberRuns;
 use crate::attribute::{self, AttributeKind};
@@ -22,8 +22,8 @@ pub struct RawAttribute {
     pub position: u32,
     pub kind: AttributeKind,
     pub name: Name,
-    /// Where its arguments lie, counted from `Stream::end`.
-    pub arguments: Range<u32>,
+    /// Where its arguments start, counted from `Stream::end`.
+    pub arguments: u32,
 }
 
 /// The values that a setting takes, each with the index of the token from which it holds.
@@ -63,7 +63,7 @@ pub struct Pragmas {
 
 #[derive(Default)]
 pub struct Stream {
-    /// The translation unit, then the arguments of attributes.
+    /// The translation unit, then the arguments of each attribute, each with a `Kind::End` after it.
     pub tokens: Vec<Token>,
     pub end: u32,
     pub attributes: Vec<RawAttribute>,
@@ -113,6 +113,8 @@ struct Reader<'p, 's, 'a> {
     preprocessor: &'p mut Preprocessor<'s, 'a>,
     stream: Stream,
     arguments: Vec<Token>,
+    /// The kind and the usual spelling of each known symbol, and last those of any other.
+    keywords: [(Kind, Symbol); Symbol::KNOWN_COUNT + 1],
     /// How many brackets are open.
     depth: usize,
 }
@@ -120,8 +122,11 @@ struct Reader<'p, 's, 'a> {
 impl Stream {
     pub fn read(preprocessor: &mut Preprocessor, main_file_bytes: usize) -> Self {
         let stream =
-            Stream { tokens: Vec::with_capacity((main_file_bytes / 4).clamp(4000, 1 << 22)), ..Stream::default() };
-        let mut reader = Reader { preprocessor, stream, arguments: Vec::new(), depth: 0 };
+            Stream { tokens: Vec::with_capacity((main_file_bytes / 4).clamp(8192, 1 << 22)), ..Stream::default() };
+        let standard = preprocessor.session.options.standard;
+        let keywords = std::array::from_fn(|index| keyword(Symbol::new(index), standard));
+        let arguments = vec![Token::end(Span::NONE)];
+        let mut reader = Reader { preprocessor, stream, arguments, keywords, depth: 0 };
         reader.read();
         let Reader { mut stream, arguments, .. } = reader;
         stream.end = stream.tokens.len() as u32;
@@ -131,58 +136,71 @@ impl Stream {
 }
 
 impl Reader<'_, '_, '_> {
-    #[inline]
-    fn next(&mut self) -> Token {
-        let mut token = self.preprocessor.next();
-        match token.kind {
-            Kind::Identifier if token.symbol.index() < Symbol::KNOWN_COUNT => {
-                (token.kind, token.symbol) = keyword(token.symbol, self.preprocessor.session.options.standard);
-            }
-            Kind::LeftParen | Kind::LeftBracket | Kind::LeftBrace => {
-                self.depth += 1;
-                if self.depth > NESTING_LIMIT {
-                    let message = format!("brackets are nested deeper than the limit of {NESTING_LIMIT}");
-                    self.preprocessor.stop(token.span, message);
-                }
-            }
-            Kind::RightParen | Kind::RightBracket | Kind::RightBrace => self.depth = self.depth.saturating_sub(1),
-            _ => {}
+    /// Tells keywords and counts brackets. A branch for either would be mispredicted at every other token.
+    #[inline(always)]
+    fn classify(&mut self, mut token: Token) -> Token {
+        let (kind, symbol) = self.keywords[token.symbol.index().min(Symbol::KNOWN_COUNT)];
+        let is_keyword = (token.kind == Kind::Identifier) & (kind != Kind::Identifier);
+        token.kind = select_unpredictable(is_keyword, kind, token.kind);
+        token.symbol = select_unpredictable(is_keyword, symbol, token.symbol);
+        let opens = matches!(token.kind, Kind::LeftParen | Kind::LeftBracket | Kind::LeftBrace);
+        let closes = matches!(token.kind, Kind::RightParen | Kind::RightBracket | Kind::RightBrace);
+        self.depth = (self.depth + usize::from(opens)).saturating_sub(closes.into());
+        if self.depth > NESTING_LIMIT {
+            self.exceed(token, "brackets are nested deeper", NESTING_LIMIT, "");
         }
         token
     }
 
+    #[cold]
+    fn exceed(&mut self, token: Token, what: &str, limit: usize, unit: &str) {
+        self.preprocessor.stop(token.span, format!("{what} than the limit of {limit}{unit}"));
+    }
+
+    #[inline(never)]
+    fn next(&mut self) -> Token {
+        let token = self.preprocessor.next_inline();
+        self.classify(token)
+    }
+
     fn read(&mut self) {
-        let mut count = 0;
-        loop {
-            let token = self.next();
-            match (token.kind, self.stream.tokens.last_mut()) {
-                (Kind::End, _) => return,
-                (Kind::Extension, _) => {}
-                (Kind::Pragma, _) => self.pragma(token),
-                (Kind::Attribute, _) => {
-                    if self.expect([Kind::LeftParen; 2], token) && self.attributes(Kind::RightParen, token) {
-                        self.expect([Kind::RightParen], token);
-                    }
+        for count in 1.. {
+            let token = self.preprocessor.next_inline();
+            let token = self.classify(token);
+            if count == TOKEN_LIMIT {
+                self.exceed(token, "the translation unit has more", TOKEN_LIMIT, " tokens");
+            }
+            let is_plain = !matches!(token.kind, Kind::LeftBracket | Kind::LeftBrace)
+                & !matches!(token.kind, Kind::End | Kind::Extension | Kind::Pragma | Kind::Attribute);
+            if is_plain & !self.stream.numbers.is_in_list() {
+                self.stream.tokens.push(token);
+            } else if token.kind == Kind::End {
+                return;
+            } else {
+                self.add(token);
+            }
+        }
+    }
+
+    fn add(&mut self, token: Token) {
+        match (token.kind, self.stream.tokens.last()) {
+            (Kind::Extension, _) => {}
+            (Kind::Pragma, _) => self.pragma(token),
+            (Kind::Attribute, _) => {
+                if self.expect([Kind::LeftParen; 2], token) && self.attributes(Kind::RightParen, token) {
+                    self.expect([Kind::RightParen], token);
                 }
-                (Kind::LeftBracket, Some(Token { kind: Kind::LeftBracket, .. })) => {
-                    self.stream.tokens.pop();
-                    self.stream.numbers.before(Kind::RightBracket, &mut self.stream.tokens);
-                    if self.attributes(Kind::RightBracket, token) {
-                        self.expect([Kind::RightBracket], token);
-                    }
+            }
+            (Kind::LeftBracket, Some(Token { kind: Kind::LeftBracket, .. })) => {
+                self.stream.tokens.pop();
+                self.stream.numbers.before(Kind::RightBracket, &mut self.stream.tokens);
+                if self.attributes(Kind::RightBracket, token) {
+                    self.expect([Kind::RightBracket], token);
                 }
-                (kind, last) => {
-                    if let Some(last) = last.filter(|last| kind == Kind::LeftParen && last.symbol == sym::ATOMIC) {
-                        last.kind = Kind::AtomicType;
-                    }
-                    self.stream.numbers.before(kind, &mut self.stream.tokens);
-                    self.stream.tokens.push(token);
-                    count += 1;
-                    if count == TOKEN_LIMIT {
-                        let message = format!("the translation unit has more than the limit of {TOKEN_LIMIT} tokens");
-                        self.preprocessor.stop(token.span, message);
-                    }
-                }
+            }
+            (kind, _) => {
+                self.stream.numbers.before(kind, &mut self.stream.tokens);
+                self.stream.tokens.push(token);
             }
         }
     }
@@ -253,13 +271,15 @@ impl Reader<'_, '_, '_> {
                 // Positions must not go back, even where tokens have been taken off the end.
                 let position =
                     self.stream.attributes.last().map_or(0, |last| last.position).max(self.stream.tokens.len() as u32);
-                let arguments = first_argument as u32..self.arguments.len() as u32;
+                let arguments = first_argument as u32;
+                self.arguments.push(Token::end(name.span));
                 return self.stream.attributes.push(RawAttribute { position, kind, name, arguments });
             }
         }
         self.arguments.truncate(first_argument);
     }
 
+    #[cold]
     fn pragma(&mut self, pragma: Token) {
         let session = &mut *self.preprocessor.session;
         let text = session.symbols.bytes(pragma.symbol).to_vec();

@@ -1,6 +1,5 @@
 //! The macros whose replacement is computed: `__LINE__`, `_Pragma`, `__has_include` and their kin.
 
-use std::rc::Rc;
 use std::time::SystemTime;
 
 use super::Preprocessor;
@@ -63,11 +62,11 @@ const FEATURES: [&str; 7] = [
 impl Preprocessor<'_, '_> {
     pub(super) fn define_builtin_macros(&mut self) {
         for (name, builtin) in NAMES {
-            self.macros[self.session.symbols.intern(name.as_bytes())].definition =
-                Some(Rc::new(Macro::Builtin(builtin)));
+            self.macros[self.session.symbols.intern(name.as_bytes())].meaning = Macro::Builtin(builtin);
         }
     }
 
+    #[inline(never)]
     pub(super) fn expand_builtin(&mut self, builtin: BuiltinMacro, name: Token) -> bool {
         let number = |value: usize| (Kind::Number, value.to_string().into_bytes());
         let string = |text: &[u8]| (Kind::String, quote(text));

@@ -28,7 +28,8 @@ impl Preprocessor<'_, '_> {
     pub(super) fn evaluate(&mut self, line: &[Token], directive: Span) -> bool {
         let mut tokens = self.take_buffer();
         self.work = 0;
-        self.read_alone(line, |this| {
+        self.push_alone(line);
+        self.read_pushed(|this| {
             while tokens.last().is_none_or(|last| last.kind != Kind::End) {
                 let token = this.next();
                 tokens.push(if token.is_word(sym::DEFINED) { this.defined(token) } else { token });

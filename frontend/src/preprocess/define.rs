@@ -1,6 +1,5 @@
 //! Macro definitions (C11 6.10.3).
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
@@ -14,23 +13,26 @@ use crate::lexer::Lexer;
 use crate::symbol::{Symbol, sym};
 use crate::token::{Flags, Kind, Token, spell};
 
+#[derive(Clone, Copy, Default)]
 pub enum Macro {
+    #[default]
+    None,
     Builtin(BuiltinMacro),
-    /// Most macros of system headers are never used, so their definitions are read at their first use.
-    Defined {
-        name: Span,
-        definition: OnceCell<Definition>,
-    },
+    /// Most macros of headers are never used, so a definition is read at its first use. It follows this name.
+    Unread(Span),
+    /// An index into `Preprocessor::definitions`.
+    Read(u32),
 }
 
 #[derive(Default)]
 pub struct Definition {
+    pub name: Span,
     /// `None` for an object-like macro.
     pub parameters: Option<Vec<Symbol>>,
     pub is_variadic: bool,
     pub body: Vec<Token>,
-    /// Whether the body is just copied: it has no parameters and no `##`.
-    pub is_plain: bool,
+    /// Whether the body has `#`, `##` or `__VA_OPT__`.
+    pub has_operators: bool,
 }
 
 impl Definition {
@@ -47,84 +49,144 @@ impl Preprocessor<'_, '_> {
             self.session.error(name.span, "'defined' cannot be the name of a macro");
             return self.lexer.skip_line();
         }
-        let definition = OnceCell::new();
         if self.is_in_system_header() {
             self.lexer.skip_line();
-        } else {
-            let new = definition.get_or_init(|| self.read_definition());
-            self.check_redefinition(name, new);
+        } else if self.is_defined(name.symbol) || !self.skip_faultless_definition() {
+            self.lexer.seek(name.span.end);
+            let new = self.read_definition(name.span);
+            self.check_redefinition(name, &new);
+            return self.keep(name.symbol, new);
         }
-        self.macros[name.symbol].definition = Some(Rc::new(Macro::Defined { name: name.span, definition }));
+        self.macros[name.symbol].meaning = Macro::Unread(name.span);
+    }
+
+    /// Passes the rest of a `#define` line, unless it may deserve an error.
+    fn skip_faultless_definition(&mut self) -> bool {
+        if self.lexer.may_be_at_left_paren() {
+            let (mut line, mut definition) = (self.take_buffer(), Definition::default());
+            while line.last().is_none_or(|last| !matches!(last.kind, Kind::RightParen | Kind::End)) {
+                line.push(self.next_in_line());
+            }
+            let is_list = line[0].kind == Kind::LeftParen && self.read_parameters(&line, &mut definition).is_ok();
+            self.forget_parameters(&definition);
+            self.return_buffer(line);
+            if self.is_stopped || !is_list || definition.is_variadic {
+                return self.is_stopped;
+            }
+        }
+        !self.lexer.pass_line()
+    }
+
+    fn keep(&mut self, name: Symbol, definition: Definition) {
+        self.macros[name].meaning = Macro::Read(self.definitions.len() as u32);
+        self.definitions.push(Rc::new(definition));
     }
 
     fn check_redefinition(&mut self, name: Token, new: &Definition) {
-        let Some(old) = self.macros[name.symbol].definition.clone() else { return };
-        let old_name = match &*old {
-            Macro::Builtin(_) => Span::NONE,
-            Macro::Defined { name, definition } if self.definition(*name, definition).is_same_as(new) => return,
-            Macro::Defined { name, .. } => *name,
-        };
+        let old = self.definition(name.symbol);
+        if !self.is_defined(name.symbol) || old.as_ref().is_some_and(|old| old.is_same_as(new)) {
+            return;
+        }
         let message = format!("'{}' is redefined", self.session.name(name.symbol));
         let warning = Diagnostic::warning(Warning::MacroRedefined, name.span, message);
-        self.session.report(warning.with_label(old_name, "the previous definition"));
+        self.session.report(warning.with_label(old.map_or(Span::NONE, |old| old.name), "the previous definition"));
     }
 
-    /// The definition of the macro whose name is defined at `name`.
-    pub(super) fn definition<'m>(&mut self, name: Span, definition: &'m OnceCell<Definition>) -> &'m Definition {
-        definition.get_or_init(|| {
-            let Some(file) = self.session.sources.file_at(name.start) else { return Definition::default() };
-            let mut lexer = self.lexer_for(file);
-            lexer.seek(name.end);
-            let resumed: Lexer = std::mem::replace(&mut self.lexer, lexer);
-            let definition = self.read_definition();
-            self.lexer = resumed;
-            definition
-        })
+    /// Gives nothing for a built-in macro.
+    #[inline]
+    pub(super) fn definition(&mut self, name: Symbol) -> Option<Rc<Definition>> {
+        if let Macro::Unread(span) = self.macros[name].meaning {
+            self.read_deferred(name, span);
+        }
+        let Macro::Read(index) = self.macros[name].meaning else { return None };
+        Some(self.definitions[index as usize].clone())
+    }
+
+    #[inline(never)]
+    fn read_deferred(&mut self, name: Symbol, span: Span) {
+        let Some(file) = self.session.sources.file_at(span.start) else { return };
+        let mut lexer = self.lexer_for(file);
+        lexer.seek(span.end);
+        let resumed: Lexer = std::mem::replace(&mut self.lexer, lexer);
+        let definition = self.read_definition(span);
+        self.lexer = resumed;
+        self.keep(name, definition);
     }
 
     /// Reads the rest of a `#define` line.
-    fn read_definition(&mut self) -> Definition {
-        let mut definition = Definition::default();
+    fn read_definition(&mut self, name: Span) -> Definition {
+        let mut definition = Definition { name, ..Definition::default() };
         let mut line = self.take_buffer();
         self.read_line(&mut line);
-        let mut body = &line[..];
-        if body.first().is_some_and(|open| open.kind == Kind::LeftParen && !open.is_spaced()) {
-            match read_parameters(body, &mut definition) {
-                Ok(rest) => body = rest,
-                Err((span, message)) => {
-                    self.session.error(span, message);
-                    return Definition::default();
-                }
+        let body = match line.first() {
+            Some(open) if open.kind == Kind::LeftParen && !open.is_spaced() => {
+                self.read_parameters(&line, &mut definition)
             }
-        }
-        let parameters = definition.parameters.as_deref().unwrap_or_default();
-        definition.body.extend(body.iter().map(
-            |&token| match parameters.iter().position(|&name| token.is_word(name)) {
-                Some(position) => Token { kind: Kind::Parameter, symbol: Symbol::number(position), ..token },
-                None => token,
-            },
-        ));
+            _ => Ok(&line[..]),
+        };
+        let with_parameters = |&token: &Token| match self.parameter_positions[token.symbol].expand() {
+            Some(position) => Token { kind: Kind::Parameter, symbol: position, ..token },
+            None => token,
+        };
+        definition.body = body.unwrap_or_default().iter().map(with_parameters).collect();
+        let fault = body.err();
+        self.forget_parameters(&definition);
         self.return_buffer(line);
         if let Some(first) = definition.body.first_mut() {
             first.flags = Flags::empty();
         }
-        let is_special =
-            |token: &Token| matches!(token.kind, Kind::Parameter | Kind::HashHash) || token.is_word(sym::VA_OPT);
-        definition.is_plain = !definition.body.iter().any(is_special);
-        if let Err((span, message)) = check_body(&definition, self.session.options.input_kind) {
+        let is_operator =
+            |token: &Token| matches!(token.kind, Kind::Hash | Kind::HashHash) || token.symbol == sym::VA_OPT;
+        definition.has_operators = definition.body.iter().any(is_operator);
+        if let Some((span, message)) = fault {
+            self.session.error(span, message);
+            return Definition { name, ..Definition::default() };
+        }
+        if definition.has_operators
+            && let Err((span, message)) = check_body(&definition, self.session.options.input_kind)
+        {
             self.session.error(span, message);
             definition.body.clear();
         }
         definition
     }
 
+    /// Reads the parameter list that `line` starts with, and gives what follows it.
+    fn read_parameters<'t>(&mut self, line: &'t [Token], definition: &mut Definition) -> Result<&'t [Token], Fault> {
+        let close = line.iter().position(|token| token.kind == Kind::RightParen);
+        let close = close.ok_or((line[0].span, "the macro's parameter list has no ')'"))?;
+        let parameters = definition.parameters.insert(Vec::new());
+        for tokens in line[1..close].split(|token| token.kind == Kind::Comma).filter(|_| close > 1) {
+            let span = tokens.first().unwrap_or(&line[close]).span;
+            if definition.is_variadic {
+                return Err((span, "'...' must be the macro's last parameter"));
+            }
+            definition.is_variadic = tokens.last().is_some_and(|last| last.kind == Kind::Ellipsis);
+            let name = match tokens[..tokens.len() - usize::from(definition.is_variadic)] {
+                [] if definition.is_variadic => sym::VA_ARGS,
+                [name] if name.kind == Kind::Identifier => name.symbol,
+                _ => return Err((span, "expected the name of a macro parameter")),
+            };
+            if self.parameter_positions[name].is_some() {
+                return Err((span, "duplicate macro parameter"));
+            }
+            self.parameter_positions[name] = Symbol::number(parameters.len()).into();
+            parameters.push(name);
+        }
+        Ok(&line[close + 1..])
+    }
+
+    fn forget_parameters(&mut self, definition: &Definition) {
+        for &name in definition.parameters.iter().flatten() {
+            self.parameter_positions[name] = None.into();
+        }
+    }
+
     /// Every macro as a `#define` line, in the order of their names.
     pub(super) fn dump_macros(&mut self) -> Vec<u8> {
-        let defined = self.macros.iter().filter_map(|(name, slot)| Some((name, slot.definition.clone()?)));
         let mut lines = Vec::new();
-        for (symbol, entry) in defined.collect::<Vec<_>>() {
-            let Macro::Defined { name, definition } = &*entry else { continue };
-            let definition = self.definition(*name, definition);
+        for symbol in self.macros.keys() {
+            let Some(definition) = self.definition(symbol) else { continue };
             let symbols = &self.session.symbols;
             let mut line = [b"#define ", symbols.bytes(symbol)].concat();
             let parameters = definition.parameters.as_deref().unwrap_or_default();
@@ -149,32 +211,6 @@ impl Preprocessor<'_, '_> {
 }
 
 type Fault = (Span, &'static str);
-
-/// Reads the parameter list that `line` starts with, and gives what follows it.
-fn read_parameters<'t>(line: &'t [Token], definition: &mut Definition) -> Result<&'t [Token], Fault> {
-    let close = line.iter().position(|token| token.kind == Kind::RightParen);
-    let close = close.ok_or((line[0].span, "the macro's parameter list has no ')'"))?;
-    let mut parameters = Vec::new();
-    let mut seen = rustc_hash::FxHashSet::default();
-    for tokens in line[1..close].split(|token| token.kind == Kind::Comma).filter(|_| close > 1) {
-        let span = tokens.first().unwrap_or(&line[close]).span;
-        if definition.is_variadic {
-            return Err((span, "'...' must be the macro's last parameter"));
-        }
-        definition.is_variadic = tokens.last().is_some_and(|last| last.kind == Kind::Ellipsis);
-        let name = match tokens[..tokens.len() - usize::from(definition.is_variadic)] {
-            [] if definition.is_variadic => sym::VA_ARGS,
-            [name] if name.kind == Kind::Identifier => name.symbol,
-            _ => return Err((span, "expected the name of a macro parameter")),
-        };
-        if !seen.insert(name) {
-            return Err((span, "duplicate macro parameter"));
-        }
-        parameters.push(name);
-    }
-    definition.parameters = Some(parameters);
-    Ok(&line[close + 1..])
-}
 
 /// The position of the `)` that matches the `(` which `tokens` starts with.
 pub fn matching_paren(tokens: &[Token]) -> Option<usize> {

@@ -5,6 +5,7 @@ use minicc_ir::diagnostic::{Level, Warning};
 use minicc_ir::source::LineMarker;
 
 use super::Preprocessor;
+use super::define::Macro;
 use super::files::path_from_bytes;
 use crate::InputKind;
 use crate::literal::string_bytes;
@@ -37,7 +38,7 @@ impl Preprocessor<'_, '_> {
             }
             (_, sym::UNDEF) => {
                 if let Some(name) = self.macro_name() {
-                    self.macros[name.symbol].definition = None;
+                    self.macros[name.symbol].meaning = Macro::None;
                     self.end_line();
                 }
             }
@@ -89,7 +90,8 @@ impl Preprocessor<'_, '_> {
         None
     }
 
-    fn next_in_line(&mut self) -> Token {
+    #[inline(never)]
+    pub(super) fn next_in_line(&mut self) -> Token {
         let token = self.lexer.next::<true>(&mut self.session.symbols);
         if token.kind == Kind::OpenComment {
             self.stop(token.span, "unterminated comment");
@@ -99,10 +101,20 @@ impl Preprocessor<'_, '_> {
     }
 
     pub(super) fn read_line(&mut self, out: &mut Vec<Token>) {
-        out.extend(std::iter::repeat_with(|| self.next_in_line()).take_while(|token| token.kind != Kind::End));
+        loop {
+            let token = self.lexer.next::<true>(&mut self.session.symbols);
+            match token.kind {
+                Kind::End => return,
+                Kind::OpenComment => return self.stop(token.span, "unterminated comment"),
+                _ => out.push(token),
+            }
+        }
     }
 
     pub(super) fn end_line(&mut self) {
+        if self.lexer.is_at_newline() {
+            return;
+        }
         let token = self.next_in_line();
         if token.kind != Kind::End {
             self.session.warn(Warning::ExtraTokens, token.span, "extra tokens at the end of the directive");
@@ -230,12 +242,12 @@ impl Preprocessor<'_, '_> {
             ["GCC", "warning", _] => self.session.warn(Warning::Cpp, span, text),
             ["push_macro", ..] => {
                 let name = self.session.symbols.intern(&string);
-                self.saved_macros.push((name, self.macros[name].definition.clone()));
+                self.saved_macros.push((name, self.macros[name].meaning));
             }
             ["pop_macro", ..] => {
                 let name = self.session.symbols.intern(&string);
                 if let Some(index) = self.saved_macros.iter().rposition(|saved| saved.0 == name) {
-                    self.macros[name].definition = self.saved_macros.remove(index).1;
+                    self.macros[name].meaning = self.saved_macros.remove(index).1;
                 }
             }
             other => {

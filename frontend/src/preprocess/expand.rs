@@ -15,7 +15,7 @@ use crate::session::{EXPANSION_LIMIT, NESTING_LIMIT};
 use crate::symbol::sym;
 use crate::token::{Flags, Kind, Token};
 
-/// Where an argument lies in the buffers of its `Invocation`.
+/// Where an argument lies in the tokens of its `Invocation`.
 struct Argument {
     written: Range<usize>,
     expanded: Option<Range<usize>>,
@@ -29,8 +29,8 @@ struct Invocation<'m> {
     arguments: SmallVec<[Argument; 6]>,
     /// Whether the variable arguments were left out, with their comma.
     omits_rest: bool,
-    written: Vec<Token>,
-    expanded: Vec<Token>,
+    /// The arguments as written, and then the expansions of those that have macros.
+    tokens: Vec<Token>,
 }
 
 impl Invocation<'_> {
@@ -45,27 +45,28 @@ impl Invocation<'_> {
 
 impl Preprocessor<'_, '_> {
     /// Replaces the macro that `name` names. Gives false if it is not invoked here after all.
+    #[inline(never)]
     pub(super) fn expand(&mut self, name: Token) -> bool {
-        let Some(entry) = self.macros[name.symbol].definition.clone() else { return false };
-        let (defined_at, definition) = match &*entry {
-            Macro::Builtin(builtin) => return self.expand_builtin(*builtin, name),
-            Macro::Defined { name, definition } => (*name, self.definition(*name, definition)),
-        };
+        if let Macro::Builtin(builtin) = self.macros[name.symbol].meaning {
+            return self.expand_builtin(builtin, name);
+        }
+        let Some(definition) = &self.definition(name.symbol) else { return false };
         if self.active.is_empty() && self.depth == 0 && !name.span.starts_in_macro() {
             self.work = 0;
         }
-        if definition.parameters.is_some() && !self.next_is_left_paren() {
+        let (arguments, tokens) = Default::default();
+        let mut call = Invocation { definition, span: name.span, shift: None, arguments, omits_rest: false, tokens };
+        if definition.parameters.is_none() {
+            self.push_replacement(name, &mut call);
+        } else if self.next_is_left_paren() {
+            call.tokens = self.take_buffer();
+            if self.read_arguments(name, &mut call) {
+                self.push_replacement(name, &mut call);
+            }
+            self.return_buffer(call.tokens);
+        } else {
             return false;
         }
-        let (written, expanded) = (self.take_buffer(), self.take_buffer());
-        let arguments = SmallVec::new();
-        let mut call =
-            Invocation { definition, span: name.span, shift: None, arguments, omits_rest: false, written, expanded };
-        if definition.parameters.is_none() || self.read_arguments(name, defined_at, &mut call) {
-            self.push_replacement(name, &mut call);
-        }
-        self.return_buffer(call.written);
-        self.return_buffer(call.expanded);
         true
     }
 
@@ -78,12 +79,12 @@ impl Preprocessor<'_, '_> {
         token.kind == Kind::LeftParen
     }
 
-    fn read_arguments(&mut self, name: Token, defined_at: Span, call: &mut Invocation) -> bool {
+    fn read_arguments(&mut self, name: Token, call: &mut Invocation) -> bool {
         let expected = call.definition.parameters.as_ref().map_or(0, Vec::len);
         let is_variadic = call.definition.is_variadic;
         let (mut depth, mut start) = (0usize, 0);
         loop {
-            let mut token = self.next_unexpanded();
+            let mut token = self.next_unexpanded_inline();
             let takes_commas = depth > 0 || (is_variadic && call.arguments.len() + 1 == expected);
             match token.kind {
                 Kind::End => {
@@ -100,8 +101,8 @@ impl Preprocessor<'_, '_> {
                 Kind::RightParen if depth > 0 => depth -= 1,
                 Kind::Comma if takes_commas => {}
                 Kind::RightParen | Kind::Comma => {
-                    call.arguments.push(Argument { written: start..call.written.len(), expanded: None });
-                    start = call.written.len();
+                    call.arguments.push(Argument { written: start..call.tokens.len(), expanded: None });
+                    start = call.tokens.len();
                     if token.kind == Kind::Comma {
                         continue;
                     }
@@ -113,9 +114,9 @@ impl Preprocessor<'_, '_> {
             if token.flags.contains(Flags::LINE_START) {
                 token.flags = token.flags.difference(Flags::LINE_START) | Flags::SPACE_BEFORE;
             }
-            call.written.push(token);
+            call.tokens.push(token);
         }
-        if expected <= usize::from(is_variadic) && call.arguments.len() == 1 && call.written.is_empty() {
+        if expected <= usize::from(is_variadic) && call.arguments.len() == 1 && call.tokens.is_empty() {
             call.arguments.clear();
         }
         if is_variadic && call.arguments.len() + 1 == expected {
@@ -126,10 +127,10 @@ impl Preprocessor<'_, '_> {
             let (given, name) = (call.arguments.len(), self.session.name(name.symbol));
             let (at_least, expected) = if is_variadic { ("at least ", expected - 1) } else { ("", expected) };
             let message = format!("macro '{name}' takes {at_least}{expected} arguments, but is given {given}");
-            self.session.report(Diagnostic::error(call.span, message).with_label(defined_at, "defined here"));
+            self.session.report(Diagnostic::error(call.span, message).with_label(call.definition.name, "defined here"));
             return false;
         }
-        self.charge(call.written.len(), call.span)
+        self.charge(call.tokens.len(), call.span)
     }
 
     fn too_nested(&mut self, span: Span) {
@@ -152,8 +153,8 @@ impl Preprocessor<'_, '_> {
         let start = self.session.sources.add_expansion(first.span.to(last.span), call.span);
         call.shift = start.map(|start| start.wrapping_sub(first.span.start));
         let floor = self.pending.len();
-        if call.definition.is_plain {
-            self.pending.extend(body.iter().rev().map(|&token| Token { span: call.place(token.span), ..token }));
+        if !call.definition.has_operators {
+            self.push_plain_body(call);
         } else {
             let mut out = self.take_buffer();
             self.substitute(body, call, &mut out);
@@ -163,6 +164,35 @@ impl Preprocessor<'_, '_> {
         self.active.push(Active { name: name.symbol, floor });
         self.macros[name.symbol].is_disabled = true;
         self.charge(self.pending.len().saturating_sub(floor) + 1, call.span);
+    }
+
+    /// Does what `substitute` would for a body with no operators, backwards and straight onto the pending tokens.
+    fn push_plain_body(&mut self, call: &mut Invocation) {
+        let body = &call.definition.body[..];
+        if call.arguments.is_empty() {
+            return self
+                .pending
+                .extend(body.iter().rev().map(|&token| Token { span: call.place(token.span), ..token }));
+        }
+        for parameter in body.iter().filter(|token| token.kind == Kind::Parameter) {
+            let length = self.expanded_argument(parameter.symbol.index(), call).len();
+            if !self.charge(length, call.span) {
+                return;
+            }
+        }
+        let floor = self.pending.len();
+        for &token in body.iter().rev() {
+            if token.kind != Kind::Parameter {
+                self.pending.push(Token { span: call.place(token.span), ..token });
+                continue;
+            }
+            let argument = &call.tokens[call.arguments[token.symbol.index()].expanded.clone().unwrap_or_default()];
+            self.pending.extend(argument.iter().rev());
+            if let Some(first) = self.pending[floor..].last_mut() {
+                first.flags.remove(if argument.is_empty() { Flags::empty() } else { Flags::LAYOUT });
+                first.flags |= token.flags & Flags::LAYOUT;
+            }
+        }
     }
 
     /// Appends `body` with its parameters replaced and its `#` and `##` carried out.
@@ -209,10 +239,10 @@ impl Preprocessor<'_, '_> {
         let is_verbatim = |rest: &[Token]| is_pasted || rest.first().is_some_and(|next| next.kind == Kind::HashHash);
         if token.kind == Kind::Parameter {
             if is_verbatim(rest) {
-                out.extend_from_slice(&call.written[call.arguments[token.symbol.index()].written.clone()]);
+                out.extend_from_slice(&call.tokens[call.arguments[token.symbol.index()].written.clone()]);
             } else {
                 let range = self.expanded_argument(token.symbol.index(), call);
-                out.extend_from_slice(&call.expanded[range]);
+                out.extend_from_slice(&call.tokens[range]);
             }
             self.charge(out.len() - start, call.span);
         } else if token.kind == Kind::Hash
@@ -241,15 +271,16 @@ impl Preprocessor<'_, '_> {
     fn expanded_argument(&mut self, index: usize, call: &mut Invocation) -> Range<usize> {
         let argument = &mut call.arguments[index];
         let range = argument.expanded.get_or_insert_with(|| {
-            let (start, written) = (call.expanded.len(), &call.written[argument.written.clone()]);
-            if !written.iter().any(|token| token.kind == Kind::Identifier && self.is_defined(token.symbol)) {
-                call.expanded.extend_from_slice(written);
+            let (start, written) = (call.tokens.len(), &call.tokens[argument.written.clone()]);
+            if !written.iter().any(|token| self.is_defined(token.symbol)) {
+                return argument.written.clone();
             } else if self.depth >= NESTING_LIMIT {
                 self.too_nested(call.span);
             } else {
-                self.expand_alone(written, &mut call.expanded);
+                self.push_alone(written);
+                self.expand_pushed(&mut call.tokens);
             }
-            start..call.expanded.len()
+            start..call.tokens.len()
         });
         range.clone()
     }
@@ -297,7 +328,7 @@ impl Preprocessor<'_, '_> {
                     }
                     return out[at].flags.remove(Flags::LAYOUT);
                 }
-                let token = make_token(kind, &text, left.span, symbols);
+                let token = make_token(kind, &text, length, left.span, symbols);
                 self.charge(length / 4, left.span);
                 token
             }

@@ -1,10 +1,8 @@
 //! Finding, reading, entering and leaving files (C11 6.10.2).
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +10,8 @@ use minicc_ir::Span;
 use minicc_ir::source::FileId;
 use minicc_ir::target::Os;
 use rustc_hash::FxHashMap;
+use rustix::fs::{FileType, Mode, OFlags};
+use rustix::io::Errno;
 
 use super::{OpenFile, Preprocessor};
 use crate::lexer::{self, Lexer};
@@ -44,8 +44,8 @@ struct Contents {
     text: Arc<Vec<u8>>,
     guard: Option<Symbol>,
     is_once: bool,
-    /// Whether it is on disk, and not yet among the dependencies.
-    is_unlisted: bool,
+    /// Its device and inode, if it is on disk and not yet among the dependencies.
+    unlisted: Option<(u64, u64)>,
 }
 
 #[derive(Clone)]
@@ -135,9 +135,9 @@ impl Files {
         }
     }
 
-    fn add(&mut self, text: Vec<u8>, is_unlisted: bool) -> usize {
+    fn add(&mut self, text: Vec<u8>, unlisted: Option<(u64, u64)>) -> usize {
         let text = Arc::new(lexer::clean(text, self.trigraphs));
-        self.contents.push(Contents { text, guard: None, is_once: false, is_unlisted });
+        self.contents.push(Contents { text, guard: None, is_once: false, unlisted });
         self.contents.len() - 1
     }
 
@@ -147,7 +147,7 @@ impl Files {
             return Ok(known);
         }
         let contents = match built_in {
-            Some(text) => Some(self.add(text.into(), false)),
+            Some(text) => Some(self.add(text.into(), None)),
             None => self.read(path)?,
         };
         self.by_path.insert(path.into(), contents);
@@ -155,19 +155,20 @@ impl Files {
     }
 
     fn read(&mut self, path: &Path) -> std::io::Result<Option<usize>> {
-        let file = match File::open(path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        let file = match rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) {
+            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
             opened => opened?,
         };
-        let metadata = file.metadata()?;
-        let inode = (metadata.dev(), metadata.ino());
-        if metadata.is_dir() || self.by_inode.contains_key(&inode) {
+        let status = rustix::fs::fstat(&file)?;
+        let inode = (status.st_dev as _, status.st_ino as _);
+        if FileType::from_raw_mode(status.st_mode).is_dir() || self.by_inode.contains_key(&inode) {
             return Ok(self.by_inode.get(&inode).copied());
         }
         // Reading just the stated length takes one call, and a device that never ends counts as empty.
-        let mut text = vec![0; i32::try_from(metadata.len()).map_err(|_| ErrorKind::FileTooLarge)? as usize];
-        (&file).read_exact(&mut text)?;
-        let contents = self.add(text, true);
+        let length = i32::try_from(status.st_size).map_err(|_| ErrorKind::FileTooLarge)? as usize;
+        let mut text = Vec::with_capacity(length);
+        while text.len() < length && rustix::io::read(&file, rustix::buffer::spare_capacity(&mut text))? > 0 {}
+        let contents = self.add(text, Some(inode));
         self.by_inode.insert(inode, contents);
         Ok(Some(contents))
     }
@@ -237,7 +238,7 @@ impl Preprocessor<'_, '_> {
     }
 
     pub(super) fn enter_text(&mut self, path: PathBuf, text: Vec<u8>, is_system: bool) {
-        let contents = self.files.add(text, false);
+        let contents = self.files.add(text, None);
         self.enter(Found { path, contents, folder: None, is_system }, Span::NONE);
     }
 
@@ -320,8 +321,8 @@ impl Preprocessor<'_, '_> {
         };
         found.is_system |= self.is_in_system_header();
         let contents = &mut self.files.contents[found.contents];
-        if std::mem::take(&mut contents.is_unlisted) {
-            self.files.dependencies.push(Dependency { path: found.path.clone(), is_system: found.is_system });
+        if let Some(identity) = contents.unlisted.take() {
+            self.files.dependencies.push(Dependency { path: found.path.clone(), is_system: found.is_system, identity });
         }
         let (is_once, guard) = (contents.is_once, contents.guard);
         if is_once || guard.is_some_and(|guard| self.is_defined(guard)) {

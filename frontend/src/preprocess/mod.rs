@@ -16,10 +16,11 @@ mod print;
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use minicc_ir::Span;
 use minicc_ir::source::FileId;
 
-use self::define::Macro;
+use self::define::{Definition, Macro};
 use self::directive::Conditional;
 pub use self::files::include_folders;
 use self::files::{Files, Found};
@@ -40,9 +41,9 @@ struct OpenFile {
     first_token: Option<u32>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct MacroSlot {
-    definition: Option<Rc<Macro>>,
+    meaning: Macro,
     is_disabled: bool,
 }
 
@@ -62,7 +63,10 @@ pub struct Preprocessor<'s, 'a> {
     files: Files,
     conditionals: Vec<Conditional>,
     macros: SecondaryMap<Symbol, MacroSlot>,
-    saved_macros: Vec<(Symbol, Option<Rc<Macro>>)>,
+    definitions: Vec<Rc<Definition>>,
+    saved_macros: Vec<(Symbol, Macro)>,
+    /// While a definition is read, the position of each of its parameters.
+    parameter_positions: SecondaryMap<Symbol, PackedOption<Symbol>>,
     /// The last is read first.
     pending: Vec<Token>,
     active: Vec<Active>,
@@ -88,7 +92,9 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
             suspended: Vec::new(),
             files: Files::new(options),
             conditionals: Vec::new(),
-            macros: SecondaryMap::with_capacity(2048),
+            macros: SecondaryMap::with_capacity(4096),
+            definitions: Vec::new(),
+            parameter_positions: SecondaryMap::new(),
             saved_macros: Vec::new(),
             pending: Vec::new(),
             active: Vec::new(),
@@ -115,53 +121,67 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     }
 
     /// The next token after preprocessing; `Kind::End` from the end of the input on.
-    #[inline]
+    #[inline(never)]
     pub fn next(&mut self) -> Token {
+        self.next_inline()
+    }
+
+    /// `next`, for the loops that most tokens go through.
+    #[inline(always)]
+    pub fn next_inline(&mut self) -> Token {
         loop {
-            let mut token = self.next_unexpanded();
-            if token.kind == Kind::Identifier && self.is_defined(token.symbol) && !token.flags.contains(Flags::PAINTED)
-            {
-                token.flags |= std::mem::take(&mut self.inherited_layout);
-                if self.expand(token) {
-                    continue;
-                }
-            }
+            let mut token = self.next_unexpanded_inline();
             token.flags |= std::mem::take(&mut self.inherited_layout);
-            return token;
+            // Only an identifier has the symbol of a macro's name, unless it is the text of a pragma.
+            let may_expand = self.is_defined(token.symbol) && token.kind == Kind::Identifier;
+            if !(may_expand && !token.flags.contains(Flags::PAINTED) && self.expand(token)) {
+                return token;
+            }
         }
     }
 
     #[inline]
     fn is_defined(&self, name: Symbol) -> bool {
-        self.macros[name].definition.is_some()
+        !matches!(self.macros[name].meaning, Macro::None)
     }
 
-    #[inline]
+    #[inline(never)]
     fn next_unexpanded(&mut self) -> Token {
+        self.next_unexpanded_inline()
+    }
+
+    #[inline(always)]
+    fn next_unexpanded_inline(&mut self) -> Token {
         while let Some(finished) = self.active.pop_if(|active| active.floor >= self.pending.len()) {
             self.macros[finished.name].is_disabled = false;
         }
-        let Some(mut token) = self.pending.pop() else { return self.next_from_file() };
-        if token.kind == Kind::Identifier && self.macros.get(token.symbol).is_some_and(|slot| slot.is_disabled) {
-            token.flags |= Flags::PAINTED;
+        if let Some(mut token) = self.pending.pop() {
+            if self.macros[token.symbol].is_disabled && token.kind == Kind::Identifier {
+                token.flags |= Flags::PAINTED;
+            }
+            return token;
         }
-        token
-    }
-
-    fn next_from_file(&mut self) -> Token {
         loop {
             let token = self.lexer.next::<false>(&mut self.session.symbols);
-            match token.kind {
-                Kind::Hash if token.flags.contains(Flags::LINE_START) => {
-                    if let Some(token) = self.directive(token) {
-                        return token;
-                    }
-                }
-                Kind::OpenComment => self.stop(token.span, "unterminated comment"),
-                Kind::End if self.leave_file() => {}
-                _ => return token,
+            if !matches!(token.kind, Kind::Hash | Kind::OpenComment | Kind::End) {
+                return token;
+            }
+            if let Some(token) = self.act_on(token) {
+                return token;
             }
         }
+    }
+
+    /// Deals with a token from a file that may not be part of the text. Gives what is left of it.
+    #[inline(never)]
+    fn act_on(&mut self, token: Token) -> Option<Token> {
+        match token.kind {
+            Kind::Hash if token.flags.contains(Flags::LINE_START) => return self.directive(token),
+            Kind::OpenComment => self.stop(token.span, "unterminated comment"),
+            Kind::End if self.leave_file() => {}
+            _ => return Some(token),
+        }
+        None
     }
 
     /// Reports an error after which the rest of the input is not read.
@@ -176,21 +196,34 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
 
     /// Appends `tokens` with their macros expanded, as if nothing followed them.
     fn expand_alone(&mut self, tokens: &[Token], out: &mut Vec<Token>) {
-        self.read_alone(tokens, |this| {
-            out.extend(std::iter::repeat_with(|| this.next()).take_while(|token| token.kind != Kind::End));
+        self.push_alone(tokens);
+        self.expand_pushed(out);
+    }
+
+    /// Makes `tokens` pending, with a `Kind::End` after them.
+    fn push_alone(&mut self, tokens: &[Token]) {
+        self.pending.push(Token::end(tokens.last().map_or(Span::NONE, |last| last.span)));
+        self.pending.extend(tokens.iter().rev());
+    }
+
+    fn expand_pushed(&mut self, out: &mut Vec<Token>) {
+        self.read_pushed(|this| {
+            loop {
+                match this.next_inline() {
+                    Token { kind: Kind::End, .. } => break,
+                    token => out.push(token),
+                }
+            }
         });
     }
 
-    /// Runs `reader`, which must read up to `Kind::End`, on `tokens`.
-    fn read_alone<T>(&mut self, tokens: &[Token], reader: impl FnOnce(&mut Self) -> T) -> T {
-        self.pending.push(Token::end(tokens.last().map_or(Span::NONE, |last| last.span)));
-        self.pending.extend(tokens.iter().rev());
+    /// Runs `reader`, which must read up to `Kind::End`, on what `push_alone` was given.
+    fn read_pushed(&mut self, reader: impl FnOnce(&mut Self)) {
         let layout = std::mem::take(&mut self.inherited_layout);
         self.depth += 1;
-        let result = reader(self);
+        reader(self);
         self.depth -= 1;
         self.inherited_layout = layout;
-        result
     }
 
     fn take_buffer(&mut self) -> Vec<Token> {

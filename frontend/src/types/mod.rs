@@ -209,6 +209,8 @@ pub struct Enum {
     pub tag: Option<Symbol>,
     pub span: Span,
     pub is_defined: bool,
+    /// Whether its integer type is written, as in `enum E : T`.
+    pub is_fixed: bool,
     pub integer: Ty,
     pub constants: Vec<(Symbol, i128)>,
 }
@@ -320,7 +322,14 @@ impl Types {
     }
 
     pub fn new_enum(&mut self, tag: Option<Symbol>, span: Span) -> Ty {
-        let id = self.enums.push(Enum { tag, span, is_defined: false, integer: Ty::UINT, constants: Vec::new() });
+        let id = self.enums.push(Enum {
+            tag,
+            span,
+            is_defined: false,
+            is_fixed: false,
+            integer: Ty::UINT,
+            constants: Vec::new(),
+        });
         let ty = self.add_scalar(TypeKind::Enum(id), Type::I32, false);
         self.data[ty.id].size = None;
         ty

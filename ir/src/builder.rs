@@ -25,7 +25,12 @@ impl Function {
     }
 
     /// The constant that `op` gives, if its operands are constants.
+    #[inline]
     pub fn fold(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+        self.as_const(*args.first()?).and_then(|_| self.fold_constants(op, ty, args))
+    }
+
+    fn fold_constants(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         let mut operands = [0; 3];
         for (index, &arg) in args.iter().enumerate() {
             *operands.get_mut(index)? = self.as_const(arg)?;
@@ -40,6 +45,7 @@ impl Builder<'_> {
         self.flagged(op, ty, args, Flags::empty())
     }
 
+    #[inline]
     pub fn flagged(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags) -> Value {
         self.func.fold(op, ty, args).unwrap_or_else(|| {
             let inst = self.func.insert(self.at, op, ty, args, self.loc);

@@ -31,7 +31,7 @@ pub fn frequencies(func: &Function, symbols: &Symbols, loops: &Loops) -> Frequen
                 *weight = CALLS_FROM_LOOP;
             }
         }
-        if func.op(branch) == Op::CondBr(None) && weights[0] == weights[1] {
+        if matches!(func.op(branch), Op::CondBr(None)) && weights[0] == weights[1] {
             weights[0] *= condition_odds(func, func.arg(branch, 0));
         }
     })
@@ -46,16 +46,15 @@ fn makes_call(func: &Function, block: Block) -> bool {
 /// The blocks from which every path calls a cold function or cannot return.
 fn cold_blocks(func: &Function, symbols: &Symbols, loops: &Loops) -> Vec<bool> {
     let mut cold = vec![false; func.block_count()];
-    let calls_cold = |block: Block| {
-        let is_cold = |inst| symbols.call_attributes(func, inst).contains(Attributes::COLD);
-        !func.calls.is_empty() && func.insts(block).any(is_cold)
-    };
+    for call in func.call_insts() {
+        cold[func.block(call).index()] |= symbols.call_attributes(func, call).contains(Attributes::COLD);
+    }
     for &block in loops.order().iter().rev() {
         let ends_cold = match func.succs(block) {
-            [] => func.op(func.terminator(block)) == Op::Unreachable,
+            [] => matches!(func.op(func.terminator(block)), Op::Unreachable),
             succs => succs.iter().all(|succ| cold[succ.index()]),
         };
-        cold[block.index()] = ends_cold || calls_cold(block);
+        cold[block.index()] |= ends_cold;
     }
     cold
 }

@@ -59,7 +59,15 @@ impl Type {
     /// All of the type's bits, up to 64.
     #[inline]
     pub const fn mask(self) -> u64 {
-        low_bits(self.bits())
+        // A table is quicker than a shift, and this is the commonest question about a type.
+        match self {
+            Self::Void | Self::Tuple => 0,
+            Self::I1 => 1,
+            Self::I8 => 0xff,
+            Self::I16 => 0xffff,
+            Self::I32 | Self::F32 => 0xffff_ffff,
+            _ => u64::MAX,
+        }
     }
 
     /// The top bit of a type of 1 to 64 bits.

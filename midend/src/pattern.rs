@@ -182,7 +182,7 @@ pub trait Pattern {
             (Op::Select, &[a, then, b]) if self.is_const(then, 1) => (false, a, b),
             _ => return None,
         };
-        Some(Logic { is_and, first, second, short_circuits: func.op(value) == Op::Select })
+        Some(Logic { is_and, first, second, short_circuits: matches!(func.op(value), Op::Select) })
     }
 
     /// The condition of a block that ends in a two-way branch.

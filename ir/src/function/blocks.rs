@@ -22,7 +22,7 @@ impl Function {
     pub fn terminate(&mut self, block: Block, op: Op, args: &[Value], succs: &[Block], loc: Loc) -> Value {
         debug_assert!(!self.is_terminated(block));
         self.cfg_version += 1;
-        self.blocks[block].succs = succs.into();
+        self.blocks[block].succs = succs.iter().copied().collect();
         succs.iter().for_each(|&succ| self.push_pred(succ, block));
         self.insert(Position::End(block), op, Type::Void, args, loc)
     }
@@ -145,7 +145,7 @@ impl Function {
     /// Appends a block to its only predecessor, of which it is the only successor.
     pub fn merge_into_pred(&mut self, block: Block) {
         let pred = self.preds(block)[0];
-        while let Some(phi) = self.first_inst(block).filter(|&inst| self.op(inst) == Op::Phi) {
+        while let Some(phi) = self.first_inst(block).filter(|&inst| self.is_phi(inst)) {
             self.replace(phi, self.arg(phi, 0));
         }
         self.remove_terminator(pred);
@@ -171,14 +171,19 @@ impl Function {
             return false;
         }
         let mut reached = vec![false; self.block_count()];
-        let mut stack = vec![self.entry()];
+        let mut stack = Vec::with_capacity(self.block_count());
+        stack.push(self.entry());
+        reached[0] = true;
         while let Some(block) = stack.pop() {
-            if !std::mem::replace(&mut reached[block.as_u32() as usize], true) {
-                stack.extend_from_slice(self.succs(block));
+            for &succ in self.succs(block) {
+                if !std::mem::replace(&mut reached[succ.as_u32() as usize], true) {
+                    stack.push(succ);
+                }
             }
         }
         let is_shell = |block| {
-            self.label(block).is_some() && self.first_inst(block).is_some_and(|inst| self.op(inst) == Op::Unreachable)
+            self.label(block).is_some()
+                && self.first_inst(block).is_some_and(|inst| matches!(self.op(inst), Op::Unreachable))
         };
         let dead: Vec<_> =
             self.blocks().filter(|&block| !reached[block.as_u32() as usize] && !is_shell(block)).collect();
@@ -194,10 +199,13 @@ impl Function {
     }
 
     fn move_tail(&mut self, first: Value, from: Block, to: Block) {
+        let (kept, joined, last) = (self.nodes[first].prev, self.blocks[to].last, self.blocks[from].last);
+        *self.link_after(from, kept.expand()) = None.into();
+        *self.link_after(to, joined.expand()) = first.into();
+        (self.blocks[from].last, self.nodes[first].prev, self.blocks[to].last) = (kept, joined, last);
         let mut cursor = Some(first);
-        while let Some(inst) = cursor {
-            cursor = self.next_inst(inst);
-            self.move_to(inst, Position::End(to));
+        while let Some(node) = cursor.map(|inst| &mut self.nodes[inst]) {
+            (node.block, cursor) = (to.into(), node.next.expand());
         }
         let succs = std::mem::take(&mut self.blocks[from].succs);
         succs.iter().for_each(|&succ| self.rename_pred(succ, from, to));
@@ -228,7 +236,7 @@ impl Function {
         self.blocks[block].preds.swap_remove(index);
         self.hint_at(block, index);
         let mut cursor = self.first_inst(block);
-        while let Some(phi) = cursor.filter(|&inst| self.op(inst) == Op::Phi) {
+        while let Some(phi) = cursor.filter(|&inst| self.is_phi(inst)) {
             self.swap_remove_arg(phi, index);
             cursor = self.next_inst(phi);
         }

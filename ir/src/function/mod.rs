@@ -5,10 +5,11 @@
 //! - There is at most one edge from one block to another. A phi has one operand per predecessor, in their order.
 //! - Every operand is on its value's use list.
 //!
-//! This file reads a function; `values` and `blocks` change one, and keep the invariants as they do.
+//! This file and `iterate` read a function; `values` and `blocks` change one, and keep the invariants as they do.
 
 mod blocks;
 mod compact;
+mod iterate;
 mod values;
 
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub struct Function {
     operands: Vec<Value>,
     links: Vec<UseLink>,
     leaves: FxHashMap<(Op, Type), Value>,
+    /// The leaves for symbols and slots.
+    addresses: Vec<Value>,
     wide_ids: FxHashMap<u128, WideId>,
     cfg_version: u32,
     /// The last version that was known to have no unreachable blocks.
@@ -56,6 +59,7 @@ struct Node {
     flags: Flags,
     /// A phi's operand range has room for two to this power.
     capacity_log2: u8,
+    is_settled: bool,
     block: PackedOption<Block>,
     prev: PackedOption<Value>,
     next: PackedOption<Value>,
@@ -155,6 +159,7 @@ impl Function {
             operands: Vec::with_capacity(32),
             links: Vec::with_capacity(32),
             leaves: FxHashMap::default(),
+            addresses: Vec::new(),
             wide_ids: FxHashMap::default(),
             cfg_version: 0,
             swept_version: 0,
@@ -176,6 +181,22 @@ impl Function {
     /// The leaves that have uses.
     pub fn leaves(&self) -> impl Iterator<Item = Value> {
         self.nodes.iter().filter(|(_, node)| node.use_count > 0 && node.op.is_leaf()).map(|(value, _)| value)
+    }
+
+    /// The leaves for symbols and slots that have uses.
+    pub fn addresses(&self) -> impl Iterator<Item = Value> {
+        self.addresses.iter().copied().filter(|&leaf| self.use_count(leaf) > 0)
+    }
+
+    /// Whether an instruction is as it was at its last `settle`, and has not since been left with just one use.
+    #[inline]
+    pub fn is_settled(&self, inst: Value) -> bool {
+        self.nodes[inst].is_settled
+    }
+
+    #[inline]
+    pub fn is_phi(&self, value: Value) -> bool {
+        matches!(self.nodes[value].op, Op::Phi)
     }
 
     #[inline]
@@ -246,6 +267,7 @@ impl Function {
     }
 
     /// Whether the instruction must stay even if nothing uses its result.
+    #[inline]
     pub fn has_side_effects(&self, inst: Value, symbols: &Symbols) -> bool {
         match self.op(inst) {
             Op::Phi | Op::Alloca { .. } | Op::StackSave | Op::FrameAddress | Op::ReturnAddress => false,
@@ -293,7 +315,7 @@ impl Function {
     #[inline]
     pub fn use_block(&self, Use { user, index }: Use) -> Block {
         let block = self.block(user);
-        if self.op(user) == Op::Phi { self.preds(block)[index] } else { block }
+        if self.is_phi(user) { self.preds(block)[index] } else { block }
     }
 
     pub fn entry(&self) -> Block {
@@ -390,36 +412,16 @@ impl Function {
         self.last_inst(block).expect("an empty block")
     }
 
-    #[inline]
-    pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> + Clone {
-        std::iter::successors(self.first_inst(block), |&inst| self.next_inst(inst))
-    }
-
-    #[inline]
-    pub fn insts_reversed(&self, block: Block) -> impl Iterator<Item = Value> + Clone {
-        std::iter::successors(self.last_inst(block), |&inst| self.prev_inst(inst))
-    }
-
-    #[inline]
-    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + Clone {
-        self.insts(block).take_while(|&inst| self.op(inst) == Op::Phi)
-    }
-
-    /// Every instruction, block by block.
-    pub fn all_insts(&self) -> impl Iterator<Item = Value> {
-        self.blocks().flat_map(|block| self.insts(block))
-    }
-
     /// The place just after the phis of a block.
     pub fn after_phis(&self, block: Block) -> Position {
-        self.insts(block).find(|&inst| self.op(inst) != Op::Phi).map_or(Position::End(block), Position::Before)
+        self.insts(block).find(|&inst| !self.is_phi(inst)).map_or(Position::End(block), Position::Before)
     }
 
     /// The earliest place where an ordinary instruction can use `value`.
     pub fn after(&self, value: Value) -> Position {
         match self.block_of(value) {
             None => self.after_phis(self.entry()),
-            Some(block) if self.op(value) == Op::Phi => self.after_phis(block),
+            Some(block) if self.is_phi(value) => self.after_phis(block),
             Some(block) => self.next_inst(value).map_or(Position::End(block), Position::Before),
         }
     }

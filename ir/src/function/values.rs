@@ -1,5 +1,7 @@
 //! Making, moving, changing and removing values.
 
+use cranelift_entity::packed_option::PackedOption;
+
 use super::{Function, Loc, NO_USE, Node, Origin, UseLink};
 use crate::{Block, Flags, Global, Op, Signature, Slot, Type, Value, Variable};
 
@@ -18,12 +20,33 @@ impl Function {
         self.signature = signature;
     }
 
+    /// Makes room for about this many more values.
+    pub fn reserve(&mut self, values: usize) {
+        self.nodes.reserve(values);
+        self.origins.reserve(values);
+        self.operands.reserve(2 * values);
+        self.links.reserve(2 * values);
+    }
+
+    /// Records whether a pass has found nothing to do to an instruction, so that it need not look until that changes.
+    #[inline]
+    pub fn settle(&mut self, inst: Value, is_settled: bool) {
+        self.nodes[inst].is_settled = is_settled;
+    }
+
+    pub fn settle_all(&mut self) {
+        self.nodes.values_mut().for_each(|node| node.is_settled = true);
+    }
+
     /// The one value for a leaf other than a parameter.
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
         let fresh = self.nodes.next_key();
         let value = *self.leaves.entry((op, ty)).or_insert(fresh);
         if value == fresh {
             self.new_node(op, ty, Loc::default());
+            if matches!(op, Op::Global(_) | Op::Slot(_)) {
+                self.addresses.push(value);
+            }
         }
         value
     }
@@ -61,7 +84,7 @@ impl Function {
     /// Adds an instruction other than a phi or a terminator. `Builder` is the usual way.
     pub fn insert(&mut self, at: Position, op: Op, ty: Type, args: &[Value], loc: Loc) -> Value {
         let inst = self.new_node(op, ty, loc);
-        self.allocate_operands(inst, args, args.len());
+        self.allocate_operands(inst, args);
         self.attach(inst, at);
         inst
     }
@@ -69,7 +92,8 @@ impl Function {
     /// Adds a phi with the operands so far: `push_phi_arg` gives it any more that its block's predecessors need.
     pub fn add_phi(&mut self, block: Block, ty: Type, args: &[Value], loc: Loc) -> Value {
         let phi = self.new_node(Op::Phi, ty, loc);
-        self.allocate_phi_operands(phi, args, args.len().max(self.preds(block).len()).max(2));
+        self.allocate_operands(phi, args);
+        self.pad_operands(phi, args.len().max(self.preds(block).len()));
         self.attach(phi, self.first_inst(block).map_or(Position::End(block), Position::Before));
         phi
     }
@@ -79,9 +103,11 @@ impl Function {
         if operand_count == 1 << capacity_log2 {
             let args = self.args(phi).to_vec();
             self.clear_args(phi);
-            self.allocate_phi_operands(phi, &args, 2 * args.len());
+            self.allocate_operands(phi, &args);
+            self.pad_operands(phi, 2 * args.len());
         }
         self.nodes[phi].operand_count += 1;
+        self.settle(phi, false);
         self.link_use(self.nodes[phi].first_operand + operand_count, phi, value);
     }
 
@@ -96,6 +122,7 @@ impl Function {
     pub fn set_arg(&mut self, inst: Value, index: usize, value: Value) {
         debug_assert!(index < self.args(inst).len());
         let slot = self.nodes[inst].first_operand + index as u32;
+        self.settle(inst, false);
         self.unlink_use(slot);
         self.link_use(slot, inst, value);
     }
@@ -106,7 +133,7 @@ impl Function {
             args.iter().enumerate().for_each(|(index, &arg)| self.set_arg(inst, index, arg));
         } else {
             self.clear_args(inst);
-            self.allocate_operands(inst, args, args.len());
+            self.allocate_operands(inst, args);
         }
         self.set_op(inst, op);
         self.set_flags(inst, Flags::empty());
@@ -114,15 +141,18 @@ impl Function {
 
     pub fn set_op(&mut self, inst: Value, op: Op) {
         self.nodes[inst].op = op;
+        self.settle(inst, false);
     }
 
     /// Changes an instruction's type. The caller mends its operands and users.
     pub fn set_type(&mut self, inst: Value, ty: Type) {
         self.nodes[inst].ty = ty;
+        self.settle(inst, false);
     }
 
     pub fn set_flags(&mut self, inst: Value, flags: Flags) {
-        self.nodes[inst].flags = flags;
+        let node = &mut self.nodes[inst];
+        node.is_settled &= std::mem::replace(&mut node.flags, flags) == flags;
     }
 
     pub fn set_loc(&mut self, inst: Value, loc: Loc) {
@@ -142,6 +172,7 @@ impl Function {
         while self.use_count(old) > 0 {
             let slot = self.nodes[old].first_use;
             let user = self.links[slot as usize].user;
+            self.settle(user, false);
             self.unlink_use(slot);
             self.link_use(slot, user, new);
         }
@@ -167,13 +198,15 @@ impl Function {
         }
     }
 
-    pub(super) fn new_node(&mut self, op: Op, ty: Type, loc: Loc) -> Value {
+    #[inline]
+    fn new_node(&mut self, op: Op, ty: Type, loc: Loc) -> Value {
         self.origins.push(Origin { loc, variable: None.into() });
         self.nodes.push(Node {
             op,
             ty,
             flags: Flags::empty(),
             capacity_log2: 0,
+            is_settled: false,
             block: None.into(),
             prev: None.into(),
             next: None.into(),
@@ -184,21 +217,33 @@ impl Function {
         })
     }
 
-    pub(super) fn allocate_phi_operands(&mut self, phi: Value, args: &[Value], capacity: usize) {
-        let capacity = capacity.next_power_of_two();
-        self.nodes[phi].capacity_log2 = capacity.trailing_zeros() as u8;
-        self.allocate_operands(phi, args, capacity);
+    #[inline]
+    fn allocate_operands(&mut self, inst: Value, args: &[Value]) {
+        let node = &mut self.nodes[inst];
+        (node.first_operand, node.operand_count) = (self.operands.len() as u32, args.len() as u32);
+        args.iter().for_each(|&arg| self.push_operand(inst, arg));
     }
 
-    pub(super) fn allocate_operands(&mut self, inst: Value, args: &[Value], capacity: usize) {
-        let first = self.operands.len();
-        self.operands.resize(first + capacity, inst);
-        self.links.resize(first + capacity, UseLink { user: inst, prev: NO_USE, next: NO_USE });
-        let node = &mut self.nodes[inst];
-        (node.first_operand, node.operand_count) = (first as u32, args.len() as u32);
-        for (slot, &arg) in (first as u32..).zip(args) {
-            self.link_use(slot, inst, arg);
+    /// Adds an operand at the end of the table.
+    #[inline]
+    pub(super) fn push_operand(&mut self, user: Value, value: Value) {
+        let (node, slot) = (&mut self.nodes[value], self.operands.len() as u32);
+        let next = std::mem::replace(&mut node.first_use, slot);
+        node.use_count += 1;
+        if let Some(link) = self.links.get_mut(next as usize) {
+            link.prev = slot;
         }
+        self.operands.push(value);
+        self.links.push(UseLink { user, prev: NO_USE, next });
+    }
+
+    /// Leaves room after a phi's operands, which are the last in the table, for `capacity` in all.
+    pub(super) fn pad_operands(&mut self, phi: Value, capacity: usize) {
+        let (node, capacity) = (&mut self.nodes[phi], capacity.max(2).next_power_of_two());
+        node.capacity_log2 = capacity.trailing_zeros() as u8;
+        let end = node.first_operand as usize + capacity;
+        self.operands.resize(end, phi);
+        self.links.resize(end, UseLink { user: phi, prev: NO_USE, next: NO_USE });
     }
 
     fn clear_args(&mut self, inst: Value) {
@@ -224,6 +269,7 @@ impl Function {
         let UseLink { prev, next, .. } = self.links[slot as usize];
         let node = &mut self.nodes[self.operands[slot as usize]];
         node.use_count -= 1;
+        node.is_settled &= node.use_count > 1;
         match prev {
             NO_USE => node.first_use = next,
             _ => self.links[prev as usize].next = next,
@@ -233,30 +279,34 @@ impl Function {
         }
     }
 
-    pub(super) fn attach(&mut self, inst: Value, at: Position) {
+    #[inline]
+    fn attach(&mut self, inst: Value, at: Position) {
         let (block, prev, next) = match at {
             Position::Before(next) => (self.block(next), self.prev_inst(next), Some(next)),
             Position::End(block) => (block, self.last_inst(block), None),
         };
-        self.nodes[inst].block = block.into();
-        self.join(block, prev, Some(inst));
-        self.join(block, Some(inst), next);
+        let node = &mut self.nodes[inst];
+        (node.block, node.prev, node.next) = (block.into(), prev.into(), next.into());
+        *self.link_after(block, prev) = inst.into();
+        *self.link_before(block, next) = inst.into();
     }
 
     fn detach(&mut self, inst: Value) {
-        self.join(self.block(inst), self.prev_inst(inst), self.next_inst(inst));
+        let (block, Node { prev, next, .. }) = (self.block(inst), self.nodes[inst]);
+        *self.link_after(block, prev.expand()) = next;
+        *self.link_before(block, next.expand()) = prev;
         self.nodes[inst].block = None.into();
     }
 
-    /// Makes two instructions, or an instruction and an end of the block, neighbours.
-    fn join(&mut self, block: Block, prev: Option<Value>, next: Option<Value>) {
-        match prev {
-            Some(prev) => self.nodes[prev].next = next.into(),
-            None => self.blocks[block].first = next.into(),
-        }
-        match next {
-            Some(next) => self.nodes[next].prev = prev.into(),
-            None => self.blocks[block].last = prev.into(),
-        }
+    /// The link to what follows an instruction, or the start of the block.
+    #[inline]
+    pub(super) fn link_after(&mut self, block: Block, prev: Option<Value>) -> &mut PackedOption<Value> {
+        if let Some(prev) = prev { &mut self.nodes[prev].next } else { &mut self.blocks[block].first }
+    }
+
+    /// The link to what precedes an instruction, or the end of the block.
+    #[inline]
+    fn link_before(&mut self, block: Block, next: Option<Value>) -> &mut PackedOption<Value> {
+        if let Some(next) = next { &mut self.nodes[next].prev } else { &mut self.blocks[block].last }
     }
 }

@@ -16,6 +16,8 @@ pub struct Dominators {
     /// The range of `preorder` that a block dominates.
     subtree: Vec<(u32, u32)>,
     preorder: Vec<Block>,
+    /// The edges that go no later in `order`, in order of their targets.
+    retreating: Vec<(Block, Block)>,
 }
 
 impl Dominators {
@@ -23,20 +25,73 @@ impl Dominators {
         let order = reverse_postorder(graph);
         let mut rank = vec![UNREACHED; graph.block_count()];
         order.iter().zip(0..).for_each(|(block, place)| rank[block.index()] = place);
-        let parent = immediate_dominators(graph, &order, &rank);
-
-        // Parents come before their children in `order`, so two sweeps lay the tree out.
-        let mut sizes = vec![1; order.len()];
-        (1..order.len()).rev().for_each(|at| sizes[parent[at] as usize] += sizes[at]);
-        let mut subtree = vec![(0, 1); order.len()];
-        let mut preorder = order.clone();
-        for at in 1..order.len() {
-            let start = subtree[parent[at] as usize].1;
-            subtree[parent[at] as usize].1 += sizes[at];
-            subtree[at] = (start, start + 1);
-            preorder[start as usize] = order[at];
+        let mut this = Self { parent: vec![UNREACHED; order.len()], order, rank, ..Self::default() };
+        this.parent[0] = 0;
+        this.refine_parents(graph);
+        this.lay_out();
+        // The first sweep saw only the forward edges, which is enough if every other goes to a dominator.
+        if !this.retreating.iter().all(|&(from, to)| this.dominates(to, from)) {
+            while this.refine_parents(graph) {}
+            this.lay_out();
         }
-        Self { order, rank, parent, subtree, preorder }
+        this
+    }
+
+    /// Moves each block's parent up to what its predecessors have in common. Returns whether any moved.
+    fn refine_parents(&mut self, graph: &impl Graph) -> bool {
+        let (rank, parent, mut changed) = (&self.rank[..], &mut self.parent[..], false);
+        // A block on a path that this block's search has walked already is known to lie under its answer so far.
+        let mut walked = vec![0; parent.len()];
+        self.retreating.clear();
+        let entry = self.order[0];
+        self.retreating.extend(
+            graph.preds(entry).iter().filter(|pred| rank[pred.index()] != UNREACHED).map(|&pred| (pred, entry)),
+        );
+        for (&block, at) in self.order.iter().zip(0..).skip(1) {
+            let mut best = UNREACHED;
+            for &pred in graph.preds(block) {
+                let mut finger = rank[pred.index()];
+                if finger >= at {
+                    self.retreating.extend((finger != UNREACHED).then_some((pred, block)));
+                    if finger == UNREACHED || parent[finger as usize] == UNREACHED {
+                        continue;
+                    }
+                }
+                if best == UNREACHED {
+                    best = finger;
+                }
+                while finger != best && walked[finger as usize] != at {
+                    let deeper = finger.max(best) as usize;
+                    walked[deeper] = at;
+                    (finger, best) = if finger > best { (parent[deeper], best) } else { (finger, parent[deeper]) };
+                }
+            }
+            changed |= std::mem::replace(&mut parent[at as usize], best) != best;
+        }
+        changed
+    }
+
+    /// Parents come before their children in `order`, so two sweeps lay the tree out.
+    fn lay_out(&mut self) {
+        // Until a block has its place, its range holds the size of its subtree.
+        let mut subtree = vec![(0, 1); self.order.len()];
+        for (at, &parent) in self.parent.iter().enumerate().skip(1).rev() {
+            subtree[parent as usize].1 += subtree[at].1;
+        }
+        subtree[0] = (0, 1);
+        self.preorder.clone_from(&self.order);
+        for (at, (&parent, &block)) in self.parent.iter().zip(&self.order).enumerate().skip(1) {
+            let start = subtree[parent as usize].1;
+            subtree[parent as usize].1 += subtree[at].1;
+            subtree[at] = (start, start + 1);
+            self.preorder[start as usize] = block;
+        }
+        self.subtree = subtree;
+    }
+
+    /// The edges that close cycles, in order of their targets.
+    pub(super) fn retreating_edges(&self) -> &[(Block, Block)] {
+        &self.retreating
     }
 
     /// The reachable blocks in reverse postorder.
@@ -90,35 +145,4 @@ impl Dominators {
         }
         upper
     }
-}
-
-fn immediate_dominators(graph: &impl Graph, order: &[Block], rank: &[u32]) -> Vec<u32> {
-    let mut parent = vec![UNREACHED; order.len()];
-    parent[0] = 0;
-    // A block on a path that this block's search has walked already is known to lie under its answer so far.
-    let mut walked = vec![0u64; order.len()];
-    let mut search = 0;
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (at, &block) in order.iter().enumerate().skip(1) {
-            search += 1;
-            let mut best = UNREACHED;
-            for pred in graph.preds(block) {
-                let mut finger = rank[pred.index()];
-                if finger == UNREACHED || parent[finger as usize] == UNREACHED {
-                    continue;
-                }
-                if best == UNREACHED {
-                    best = finger;
-                }
-                while finger != best && walked[finger as usize] != search {
-                    let deeper = if finger > best { &mut finger } else { &mut best };
-                    walked[*deeper as usize] = search;
-                    *deeper = parent[*deeper as usize];
-                }
-            }
-            changed |= std::mem::replace(&mut parent[at], best) != best;
-        }
-    }
-    parent
 }

@@ -23,7 +23,8 @@ impl Frequencies {
     /// `weigh` fills in a positive weight for each successor of a block that has several.
     pub fn new(graph: &impl Graph, loops: &Loops, mut weigh: impl FnMut(Block, &mut [f32])) -> Self {
         let count = graph.block_count();
-        let mut this = Self { blocks: vec![0.0; count], first_edge: vec![0; count], chances: Vec::new() };
+        let mut this =
+            Self { blocks: vec![0.0; count], first_edge: vec![0; count], chances: Vec::with_capacity(2 * count) };
         for &block in loops.order() {
             let first = this.chances.len();
             this.first_edge[block.index()] = first as u32;
@@ -55,12 +56,16 @@ impl Frequencies {
         let mut again = 0.0;
         for &block in region {
             let scale = loops.headed_by(block).map_or(1.0, |id| trips[id.index()]);
-            self.blocks[block.index()] = (self.blocks[block.index()] * scale).clamp(1e-12, 1e24);
-            for (index, &succ) in graph.succs(block).iter().enumerate() {
+            let runs = (self.blocks[block.index()] * scale).clamp(1e-12, 1e24);
+            self.blocks[block.index()] = runs;
+            let later = loops.place(block) + 1..end;
+            for (&succ, chance) in
+                graph.succs(block).iter().zip(&self.chances[self.first_edge[block.index()] as usize..])
+            {
                 if succ == region[0] {
-                    again += self.edge(block, index);
-                } else if (loops.place(block) + 1..end).contains(&loops.place(succ)) {
-                    self.blocks[succ.index()] += self.edge(block, index);
+                    again += runs * chance;
+                } else if later.contains(&loops.place(succ)) {
+                    self.blocks[succ.index()] += runs * chance;
                 }
             }
         }

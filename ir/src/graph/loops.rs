@@ -38,11 +38,10 @@ impl Loops {
     fn discover(&mut self, graph: &impl Graph, dominators: &Dominators) {
         let mut outermost = PrimaryMap::<Loop, Loop>::new();
         let mut stack = Vec::new();
-        for &header in dominators.order().iter().rev() {
-            for &pred in graph.preds(header) {
-                if dominators.is_reachable(pred) && dominators.rank(pred) >= dominators.rank(header) {
-                    if dominators.dominates(header, pred) { stack.push(pred) } else { self.irreducible = true }
-                }
+        for edges in dominators.retreating_edges().chunk_by(|a, b| a.1 == b.1).rev() {
+            let header = edges[0].1;
+            for &(latch, _) in edges {
+                if dominators.dominates(header, latch) { stack.push(latch) } else { self.irreducible = true }
             }
             if stack.is_empty() {
                 continue;
@@ -76,6 +75,9 @@ impl Loops {
     fn lay_out(&mut self, dominators: &Dominators) {
         self.order = dominators.order().to_vec();
         self.place = vec![u32::MAX; self.innermost.len()];
+        if self.loops.is_empty() {
+            return self.order.iter().zip(0..).for_each(|(block, place)| self.place[block.index()] = place);
+        }
         let (mut next_outside, mut next_inside) = (0, vec![0; self.loops.len()]);
         for &block in dominators.order() {
             let mut take = |within: Option<Loop>, len: u32| {

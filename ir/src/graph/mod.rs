@@ -23,7 +23,8 @@ pub trait Graph {
 pub fn reverse_postorder(graph: &impl Graph) -> Vec<Block> {
     let mut order = Vec::with_capacity(graph.block_count());
     let mut seen = vec![false; graph.block_count()];
-    let mut stack = vec![(Block::new(0), graph.succs(Block::new(0)))];
+    let mut stack = Vec::with_capacity(graph.block_count());
+    stack.push((Block::new(0), graph.succs(Block::new(0))));
     seen[0] = true;
     while let Some((block, succs)) = stack.last_mut() {
         if let Some(&succ) = succs.split_off_last() {

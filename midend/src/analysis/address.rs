@@ -111,6 +111,7 @@ pub struct Address {
 }
 
 impl Address {
+    #[inline]
     pub fn of(func: &Function, word: Type, pointer: Value) -> Self {
         let mut steps = 0;
         Self::opened(func, word, pointer, &mut |_| {
@@ -120,10 +121,14 @@ impl Address {
     }
 
     /// Takes apart the instructions that `may_open` allows.
+    #[inline]
     pub fn opened(func: &Function, word: Type, mut base: Value, may_open: &mut impl FnMut(Value) -> bool) -> Self {
         let mut offset = Sum::default();
         while let Some((inner, bytes)) = func.as_ptr_add(base).filter(|_| may_open(base)) {
-            offset.add_opened(func, word, Term { value: bytes, signed: false, scale: 1 }, may_open);
+            match func.as_const(bytes) {
+                Some(bits) => offset.constant = word.signed((offset.constant as u64).wrapping_add(bits)),
+                None => offset.add_opened(func, word, Term { value: bytes, signed: false, scale: 1 }, may_open),
+            }
             base = inner;
         }
         Self { base, offset }
@@ -132,7 +137,7 @@ impl Address {
     /// How many bytes after `other` this is, if that is a constant.
     #[inline]
     pub fn distance_from(&self, other: &Self) -> Option<i64> {
-        let comparable = self.base == other.base && self.offset.terms == other.offset.terms;
+        let comparable = self.base == other.base && self.offset.terms[..] == other.offset.terms[..];
         comparable.then(|| self.offset.constant.wrapping_sub(other.offset.constant))
     }
 

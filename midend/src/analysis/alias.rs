@@ -148,6 +148,7 @@ pub fn may_ever_alias(a: &Location, b: &Location) -> bool {
 }
 
 /// The offsets that an access may cover, when each index is bounded by its type or by a mask.
+#[inline]
 fn reach(func: &Function, offset: &Sum, size: u64) -> Option<(i32, i32)> {
     let start = i32::try_from(offset.constant).ok()?;
     let end = offset.terms.iter().try_fold(start.checked_add(size.try_into().ok()?)?, |end, term| {
@@ -169,6 +170,7 @@ impl<'a> Aliasing<'a> {
         Self { world, objects: SecondaryMap::new() }
     }
 
+    #[inline(always)]
     pub fn location(&mut self, func: &Function, pointer: Value, size: u64, access: Access) -> Location {
         let address = Address::of(func, self.world.symbols().target.word(), pointer);
         Location {
@@ -180,10 +182,10 @@ impl<'a> Aliasing<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn effect(&mut self, func: &Function, inst: Value) -> Option<Effect> {
         let op = func.op(inst);
-        if op.is_pure() || op.is_terminator() || op == Op::Phi { None } else { self.effect_of(func, inst, op) }
+        if op.is_pure() || op.is_terminator() || func.is_phi(inst) { None } else { self.effect_of(func, inst, op) }
     }
 
     fn effect_of(&mut self, func: &Function, inst: Value, op: Op) -> Option<Effect> {
@@ -212,14 +214,20 @@ impl<'a> Aliasing<'a> {
         })
     }
 
+    #[inline]
     pub fn object(&mut self, func: &Function, pointer: Value) -> Object {
         let base = without_offsets(func, pointer);
-        if self.objects[base].is_none() {
-            let merges = matches!(func.op(base), Op::Phi | Op::Select);
-            self.objects[base] =
-                Some(if merges { self.merged_object(func, base) } else { self.root_object(func, base) });
-        }
-        self.objects[base].unwrap_or(Object::Unknown)
+        self.objects[base].unwrap_or_else(|| match func.op(base) {
+            Op::Load(_) => Object::Escaped,
+            _ => self.find_object(func, base),
+        })
+    }
+
+    fn find_object(&mut self, func: &Function, base: Value) -> Object {
+        let merges = matches!(func.op(base), Op::Phi | Op::Select);
+        let object = if merges { self.merged_object(func, base) } else { self.root_object(func, base) };
+        self.objects.resize(self.objects.keys().len().max(func.value_count()));
+        *self.objects[base].insert(object)
     }
 
     fn merged_object(&mut self, func: &Function, merge: Value) -> Object {

@@ -5,7 +5,7 @@ use minicc_ir::{Function, Global, Linkage, Module, Op, SymbolKind, Value};
 
 /// The symbols that a function names, with the value for each.
 pub fn references(func: &Function) -> impl Iterator<Item = (Global, Value)> {
-    func.leaves().filter_map(|leaf| if let Op::Global(global) = func.op(leaf) { Some((global, leaf)) } else { None })
+    func.addresses().filter_map(|leaf| if let Op::Global(global) = func.op(leaf) { Some((global, leaf)) } else { None })
 }
 
 /// The symbols that a symbol's body, data or alias names.

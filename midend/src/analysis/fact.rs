@@ -27,6 +27,8 @@ impl Fact {
     /// No value at all: the identity of `union`.
     pub const NONE: Self = Self { zeros: !0, ones: !0, umin: u64::MAX, umax: 0, smin: i64::MAX, smax: i64::MIN };
 
+    pub const NOT_NULL: Self = Self { zeros: 0, ones: 0, umin: 1, umax: u64::MAX, smin: i64::MIN, smax: i64::MAX };
+
     /// Whether facts describe values of the type. Of a pointer they tell only how it compares with constants.
     #[inline]
     pub fn covers(ty: Type) -> bool {

@@ -78,10 +78,8 @@ impl<'a> World<'a> {
     pub fn fact_about(self, func: &Function, value: Value) -> Fact {
         let ty = func.ty(value);
         let found = match func.op(value) {
-            Op::Slot(_) | Op::Alloca { .. } => Some(Fact::unsigned(ty, 1, u64::MAX)),
-            Op::Global(global) if self.symbols()[global].linkage != minicc_ir::Linkage::Weak => {
-                Some(Fact::unsigned(ty, 1, u64::MAX))
-            }
+            Op::Slot(_) | Op::Alloca { .. } => Some(Fact::NOT_NULL),
+            Op::Global(global) if self.symbols()[global].linkage != minicc_ir::Linkage::Weak => Some(Fact::NOT_NULL),
             _ if ty == Type::Ptr => None,
             Op::Param(index) => self.summary(self.current).params.get(index as usize).copied().flatten(),
             Op::Load(access) if access.is_plain() && access.align() >= u64::from(ty.bits() / 8) => {

@@ -120,7 +120,7 @@ impl Ranges {
     /// The fact that holds where an operand is read: for a phi's, on its edge.
     pub fn at_use(&self, func: &Function, value: Value, usage: Use) -> Fact {
         let block = func.use_block(usage);
-        let edge = (func.op(usage.user) == Op::Phi).then(|| (block, func.block(usage.user)));
+        let edge = (func.is_phi(usage.user)).then(|| (block, func.block(usage.user)));
         let refined = self.is_reached(block).then(|| self.read(func, value, Site { edge, ..self.site(block) }));
         refined.filter(|fact| !fact.is_none()).unwrap_or_else(|| self.of(func, value))
     }
@@ -394,7 +394,7 @@ impl Solver<'_> {
     fn mark_readers(&mut self, value: Value, place: u32, is_first: bool) {
         let func = self.func;
         for user in func.users(value).filter(|_| !is_first) {
-            self.mark(user, place + u32::from(func.op(user) == Op::Phi));
+            self.mark(user, place + u32::from(func.is_phi(user)));
             // The other side of a compare is bounded by this value wherever the compare guards it.
             if let Some((_, a, b)) = func.as_icmp(user)
                 && let other = if a == value { b } else { a }

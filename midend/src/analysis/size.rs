@@ -39,7 +39,7 @@ pub fn copyable_size(func: &Function, blocks: &[Block], limit: u32) -> Option<u3
             total += inst_size(func, inst);
             // An `asm` template may define labels.
             let is_unique = matches!(func.op(inst), Op::Asm(id) if !func.asms[id].template.is_empty());
-            if total > limit || is_unique || func.op(inst) == Op::IndirectBr || func.label(block).is_some() {
+            if total > limit || is_unique || matches!(func.op(inst), Op::IndirectBr) || func.label(block).is_some() {
                 return None;
             }
             if func.ty(inst) == Type::Tuple && func.users(inst).any(|user| func.block(user) != block) {

@@ -66,17 +66,25 @@ pub fn shallow(func: &Function, world: World<'_>, value: Value, depth: u32, trus
 }
 
 /// The exact least and greatest results of an `Add`, `Sub`, `Mul` or `Shl`.
-#[inline]
+#[inline(always)]
 fn exact_bounds(op: BinOp, signed: bool, ty: Type, a: &Fact, b: &Fact) -> (i128, i128) {
-    let ((a_min, a_max), (mut b_min, mut b_max)) = (a.bounds(signed), b.bounds(signed));
+    let ((a_min, a_max), (b_min, b_max)) = (a.bounds(signed), b.bounds(signed));
     match op {
-        BinOp::Add => return (a_min + b_min, a_max + b_max),
-        BinOp::Sub => return (a_min - b_max, a_max - b_min),
-        BinOp::Shl => [b_min, b_max] = [b.umin, b.umax].map(|amount| 1 << amount.min(u64::from(ty.bits() - 1))),
-        _ => {}
+        BinOp::Add => (a_min + b_min, a_max + b_max),
+        BinOp::Sub => (a_min - b_max, a_max - b_min),
+        BinOp::Shl => {
+            let [least, most] = [b.umin, b.umax].map(|amount| amount.min(u64::from(ty.bits() - 1)));
+            (a_min << if a_min < 0 { most } else { least }, a_max << if a_max < 0 { least } else { most })
+        }
+        _ if signed => {
+            let [p, q, r, s] = [a_min * b_min, a_min * b_max, a_max * b_min, a_max * b_max];
+            (p.min(q).min(r).min(s), p.max(q).max(r).max(s))
+        }
+        _ => {
+            let product = |a: u64, b: u64| i128::try_from(u128::from(a) * u128::from(b)).unwrap_or(i128::MAX);
+            (product(a.umin, b.umin), product(a.umax, b.umax))
+        }
     }
-    let corners = [(a_min, b_min), (a_min, b_max), (a_max, b_min), (a_max, b_max)].map(|(a, b)| a.saturating_mul(b));
-    corners.iter().fold((i128::MAX, i128::MIN), |(min, max), &corner| (min.min(corner), max.max(corner)))
 }
 
 /// Whether an `Add`, `Sub`, `Mul` or `Shl` is sure not to wrap.
@@ -96,6 +104,10 @@ pub fn binary(op: BinOp, flags: Flags, ty: Type, a: &Fact, b: &Fact) -> Fact {
     let mut fact = Fact::any(ty);
     if let (Some(a), Some(b)) = (a.constant(), b.constant()) {
         return fold::binary(op, ty, a, b).map_or(fact, |bits| Fact::exactly(ty, bits));
+    }
+    // Most sums have a term that may be anything.
+    if matches!(op, BinOp::Add | BinOp::Sub) && flags.is_empty() && (*a == fact || *b == fact) {
+        return fact;
     }
     let last_bit = u64::from(ty.bits() - 1);
     let (least_shift, most_shift) = (b.umin.min(last_bit), b.umax.min(last_bit));
@@ -135,20 +147,25 @@ pub fn binary(op: BinOp, flags: Flags, ty: Type, a: &Fact, b: &Fact) -> Fact {
     fact.tightened(ty)
 }
 
+/// The least and greatest results of an `Add`, `Sub`, `Mul` or `Shl`, as bits.
+#[inline(always)]
+fn wrapped_bounds(op: BinOp, flags: Flags, signed: bool, ty: Type, a: &Fact, b: &Fact) -> (u64, u64) {
+    let ((min, max), (least, greatest)) = (exact_bounds(op, signed, ty, a, b), Fact::any(ty).bounds(signed));
+    if flags.contains(no_wrap_flag(signed)) && min <= greatest && least <= max {
+        return (min.max(least) as u64, max.min(greatest) as u64);
+    }
+    // Results that all wrap the same number of times keep their order.
+    let [low, high] = [min, max].map(|bound| (bound as u64).wrapping_sub(least as u64) & ty.mask());
+    let keeps_order = max < i128::MAX && max.abs_diff(min) <= ty.mask().into() && low <= high;
+    let (low, high) = if keeps_order { (low, high) } else { (0, ty.mask()) };
+    (low.wrapping_add(least as u64), high.wrapping_add(least as u64))
+}
+
 #[inline]
 fn arithmetic(fact: &mut Fact, op: BinOp, flags: Flags, ty: Type, a: &Fact, b: &Fact) {
-    let bounds = |signed: bool| {
-        let ((min, max), (least, greatest)) = (exact_bounds(op, signed, ty, a, b), Fact::any(ty).bounds(signed));
-        if flags.contains(no_wrap_flag(signed)) && min <= greatest && least <= max {
-            return (min.max(least), max.min(greatest));
-        }
-        // Results that all wrap the same number of times keep their order.
-        let laps = |bound: i128| bound.saturating_sub(least) >> ty.bits();
-        let shift = laps(min) << ty.bits();
-        if laps(min) == laps(max) && max < i128::MAX / 2 { (min - shift, max - shift) } else { (least, greatest) }
-    };
-    let ((umin, umax), (smin, smax)) = (bounds(false), bounds(true));
-    (fact.umin, fact.umax, fact.smin, fact.smax) = (umin as u64, umax as u64, smin as i64, smax as i64);
+    (fact.umin, fact.umax) = wrapped_bounds(op, flags, false, ty, a, b);
+    let (smin, smax) = wrapped_bounds(op, flags, true, ty, a, b);
+    (fact.smin, fact.smax) = (smin as i64, smax as i64);
     let (zeros, ones) = match (op, b.constant()) {
         (BinOp::Add, _) => sum_bits((a.zeros, a.ones), (b.zeros, b.ones), 0),
         (BinOp::Sub, _) => sum_bits((a.zeros, a.ones), (b.ones, b.zeros), 1),

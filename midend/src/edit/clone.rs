@@ -1,9 +1,11 @@
 //! Copying a region of blocks, within a function or into another. Constants are folded on the way, and blocks
 //! that this cuts off are not copied.
 
+use std::mem::discriminant;
+
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use minicc_ir::{Block, Function, InlineSite, InlinedCall, Loc, Op, Position, Slot, Use, Value};
+use minicc_ir::{Block, Function, InlineSite, InlinedCall, Loc, Op, Position, Probability, Slot, Use, Value};
 use smallvec::SmallVec;
 
 use super::loops::SimpleLoop;
@@ -17,6 +19,8 @@ pub struct Cloner {
     blocks: SecondaryMap<Block, BlockCopy>,
     mapped_values: Vec<Value>,
     mapped_blocks: Vec<Block>,
+    /// The settled instructions of the region, and their copies.
+    settled: Vec<(Value, Value)>,
     /// The copied returns of another function: each block, left unterminated, and its results.
     pub returns: Vec<(Block, SmallVec<[Value; 2]>)>,
 }
@@ -91,6 +95,8 @@ impl Cloner {
         region: &[Block],
         is_reducible: bool,
     ) -> Block {
+        let source = callee.map_or(&*func, |callee| callee.body);
+        self.values.resize(self.values.keys().len().max(source.value_count()));
         self.mapped_blocks.extend(region);
         region[1..].iter().for_each(|&block| self.blocks[block].in_region = true);
         let entry = func.add_block();
@@ -110,7 +116,31 @@ impl Cloner {
                 copier.func.push_phi_arg(copy, arg);
             }
         }
+        while let Some((inst, copy)) = copier.cloner.settled.pop() {
+            copier.func.settle(copy, copier.is_alike(inst, copy));
+        }
         entry
+    }
+
+    /// Gives a closed loop a copy, which runs instead of it when `test` holds.
+    pub fn version(&mut self, func: &mut Function, shape: SimpleLoop<'_>, test: Value, odds: Option<Probability>) {
+        let (loc, starts) = (func.loc(test), func.edge_args(shape.preheader, shape.header));
+        // The copy's header is a block of phis in front of the copy of the old one.
+        let (top, phis) = (func.add_block(), func.phis(shape.header).collect::<Vec<_>>());
+        for (&phi, &start) in phis.iter().zip(&starts).rev() {
+            let twin = func.add_phi(top, func.ty(phi), &[start], func.loc(phi));
+            func.name(twin, func.variable(phi));
+            self.substitute(phi, twin);
+        }
+        let body = self.copy(func, None, shape.blocks(), !shape.loops.is_irreducible());
+        func.terminate(top, Op::Br, &[], &[body], loc);
+
+        func.remove_terminator(shape.preheader);
+        func.build(Position::End(shape.preheader), loc).cond_br(test, top, shape.header, odds);
+        func.push_phi_args(shape.header, &starts);
+        if let Some(latch) = self.block(shape.latch).filter(|&latch| func.succs(latch).contains(&shape.header)) {
+            func.redirect_edge(latch, shape.header, top, &func.edge_args(latch, shape.header));
+        }
     }
 }
 
@@ -133,10 +163,15 @@ impl Copier<'_> {
         self.callee.map_or_else(|| self.func.loc(inst), |callee| callee.loc(callee.body.loc(inst)))
     }
 
+    #[inline]
     fn value(&mut self, old: Value) -> Value {
-        let (None, Some(callee)) = (self.cloner.values[old].expand(), self.callee) else {
-            return self.cloner.value(old);
-        };
+        match (self.cloner.values[old].expand(), self.callee) {
+            (None, Some(callee)) => self.copy_leaf(callee, old),
+            (copy, _) => copy.unwrap_or(old),
+        }
+    }
+
+    fn copy_leaf(&mut self, callee: Callee<'_>, old: Value) -> Value {
         let ty = callee.body.ty(old);
         let new = match callee.body.op(old) {
             Op::WideConst(id) => self.func.wide_constant(ty, callee.body.wide_bits(id)),
@@ -147,8 +182,13 @@ impl Copier<'_> {
         new
     }
 
+    #[inline]
     fn args(&mut self, inst: Value) -> SmallVec<[Value; 4]> {
-        (0..self.source().args(inst).len()).map(|index| self.value(self.source().arg(inst, index))).collect()
+        let mut args = SmallVec::new();
+        for index in 0..self.source().args(inst).len() {
+            args.push(self.value(self.source().arg(inst, index)));
+        }
+        args
     }
 
     /// The operands of a phi's copy.
@@ -173,6 +213,7 @@ impl Copier<'_> {
         let mut cursor = self.source().first_inst(block);
         while let Some(inst) = cursor {
             cursor = self.source().next_inst(inst);
+            let first_new = self.func.value_count();
             let new = match self.source().op(inst) {
                 Op::Phi if is_entry => continue,
                 Op::Phi => self.copy_phi(inst, copy, preds_known),
@@ -181,7 +222,21 @@ impl Copier<'_> {
             };
             self.func.name(new, self.source().variable(inst));
             self.cloner.substitute(inst, new);
+            if self.source().is_settled(inst) && new.as_u32() as usize >= first_new {
+                self.cloner.settled.push((inst, new));
+            }
         }
+    }
+
+    /// Whether a copy offers InstCombine nothing that the original did not.
+    fn is_alike(&self, inst: Value, copy: Value) -> bool {
+        let (source, func) = (self.source(), &*self.func);
+        let same_kind = |(&old, &new)| {
+            discriminant(&source.op(old)) == discriminant(&func.op(new)) && !matches!(source.op(old), Op::Param(_))
+        };
+        source.has_one_use(inst) == func.has_one_use(copy)
+            && source.args(inst).len() == func.args(copy).len()
+            && source.args(inst).iter().zip(func.args(copy)).all(same_kind)
     }
 
     fn copy_phi(&mut self, phi: Value, block: Block, preds_known: bool) -> Value {

@@ -25,7 +25,7 @@ impl<'a> SimpleLoop<'a> {
         let header = loops.header(id);
         let &[a, b] = func.preds(header) else { return None };
         let (preheader, latch) = if loops.contains(id, a) { (b, a) } else { (a, b) };
-        let is_simple = func.op(func.terminator(preheader)) == Op::Br && loops.contains(id, latch);
+        let is_simple = matches!(func.op(func.terminator(preheader)), Op::Br) && loops.contains(id, latch);
         (is_simple && !loops.contains(id, preheader)).then_some(Self { id, loops, preheader, header, latch })
     }
 

@@ -9,6 +9,7 @@ pub mod table;
 use minicc_ir::{Block, Function, Op, Symbols, Value};
 use smallvec::{SmallVec, smallvec};
 
+#[inline]
 pub fn is_dead(func: &Function, symbols: &Symbols, value: Value) -> bool {
     func.use_count(value) == 0 && func.block_of(value).is_some() && !func.has_side_effects(value, symbols)
 }
@@ -48,10 +49,10 @@ pub fn only_incoming(func: &Function, phi: Value) -> Option<Value> {
 pub fn remove_trivial_phis(func: &mut Function, mut pending: Vec<Value>, kept: &mut [Value]) {
     while let Some(phi) = pending.pop() {
         if func.block_of(phi).is_some()
-            && func.op(phi) == Op::Phi
+            && func.is_phi(phi)
             && let Some(value) = only_incoming(func, phi)
         {
-            pending.extend(func.users(phi).filter(|&user| func.op(user) == Op::Phi));
+            pending.extend(func.users(phi).filter(|&user| func.is_phi(user)));
             func.replace(phi, value);
             kept.iter_mut().filter(|each| **each == phi).for_each(|each| *each = value);
         }

@@ -7,9 +7,8 @@ use crate::edit::replace_and_clean;
 use crate::pattern::Pattern;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let is_question =
-        |&inst: &Value| matches!(func.op(inst), Op::IsConstant | Op::ObjectSize { .. } | Op::VaPackLength);
-    let questions: Vec<_> = func.all_insts().filter(is_question).collect();
+    let is_question = |op| matches!(op, Op::IsConstant | Op::ObjectSize { .. } | Op::VaPackLength);
+    let questions: Vec<_> = func.insts_with(is_question).collect();
     for &inst in &questions {
         let answer = match func.op(inst) {
             _ if func.block_of(inst).is_none() => continue,

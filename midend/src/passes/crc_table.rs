@@ -19,7 +19,11 @@ const FEWEST_TRIPS: u32 = 4;
 pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
     let before = module.symbols.table.len();
     for func in module.bodies.values_mut().flatten() {
-        if !func.all_insts().any(|inst| func.as_bin(inst, BinOp::Xor).is_some() && func.ty(inst) > Type::I1) {
+        let is_in_short_cycle = |block| {
+            let goes_back = |next: &Block| *next == block || func.succs(*next).contains(&block);
+            func.succs(block).iter().take(2).any(goes_back)
+        };
+        if !func.insts_with(|op| matches!(op, Op::Bin(BinOp::Xor))).any(|inst| is_in_short_cycle(func.block(inst))) {
             continue;
         }
         let cfg = Cfg::new(func);
@@ -161,7 +165,7 @@ impl Run<'_> {
             let entering =
                 func.edge_args(from, block).into_iter().map(|arg| self.value(arg)).collect::<Option<Vec<_>>>()?;
             self.values.extend(func.phis(block).zip(entering));
-            for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi && !func.op(inst).is_terminator()) {
+            for inst in func.insts(block).filter(|&inst| !func.is_phi(inst) && !func.op(inst).is_terminator()) {
                 let value = self.evaluate(inst).filter(|_| trips <= MOST_TRIPS)?;
                 self.values.insert(inst, value);
             }

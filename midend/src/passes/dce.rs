@@ -2,7 +2,7 @@
 //! demands, even round loops. Preserves the graph.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Cast, Flags, Function, Op, Symbols, Use, Value};
+use minicc_ir::{BinOp, Cast, Flags, Function, Symbols, Use, Value};
 
 use crate::analysis::demanded::{Demanded, operand_bits};
 use crate::context::Context;
@@ -83,7 +83,7 @@ fn bypass_within_loop(
 fn drop_flags(func: &mut Function, demanded: &Demanded, mut pending: Vec<Value>, unflagged: &mut [bool]) {
     while let Some(user) = pending.pop() {
         let is_new = unflagged.get_mut(user.as_u32() as usize).is_none_or(|seen| !std::mem::replace(seen, true));
-        if is_new && (func.op(user).is_pure() || func.op(user) == Op::Phi) {
+        if is_new && (func.op(user).is_pure() || func.is_phi(user)) {
             func.set_flags(user, Flags::empty());
             let mask = func.ty(user).mask();
             pending.extend(func.users(user).filter(|_| demanded.bits(user) & mask != mask));

@@ -1,12 +1,14 @@
 //! Removes a store when every path from it overwrites the bytes, or ends their life, before reading them.
 //! Preserves the graph.
 
+use std::ops::Range;
+
 use minicc_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
-use super::gvn::Touched;
+
 use crate::analysis::alias::{Effect, Location, Object, escapes};
-use crate::analysis::memory::MemoryMap;
+use crate::analysis::memory::{MemoryMap, Touched};
 use crate::context::Context;
 use crate::edit::remove_and_clean;
 
@@ -15,10 +17,15 @@ const BUDGET: usize = 64;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let mut changed = remove_write_only_objects(func, cx);
-    let (cfg, mut memory, mut later) = (cx.cfg(func), MemoryMap::new(cx.world), Touched::default());
+    let (cfg, mut memory, mut later) = (cx.cfg(func), MemoryMap::new(func, cx.world), Touched::new(func));
+    let writes = |op| matches!(op, Op::Store(_) | Op::MemSet(_) | Op::MemCopy(_) | Op::MemMove(_));
     for &block in cfg.dominators.order().iter().rev() {
-        let effects = memory.effects(func, block);
-        for (index, &(inst, ref effect)) in effects.iter().enumerate().rev() {
+        if !func.insts(block).any(|inst| writes(func.op(inst))) {
+            continue;
+        }
+        let range = memory.range(func, block);
+        for index in range.clone().rev() {
+            let (inst, ref effect) = memory.effects[index];
             let location: &Location = match effect {
                 Effect::Write(to) => to,
                 Effect::Copy { to, .. } => to,
@@ -26,8 +33,10 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             };
             let dies_on_return =
                 matches!(location.object, Object::Local { root, .. } if matches!(func.op(root), Op::Slot(_)));
-            let search = Search { func, location, dies_on_return, budget: BUDGET };
-            if (later.note(effect) || dies_on_return) && search.proves_dead(&mut memory, block, &effects[index + 1..]) {
+            if (later.note(effect) || dies_on_return)
+                && let search = (Search { func, location: location.clone(), dies_on_return, budget: BUDGET })
+                && search.proves_dead(&mut memory, block, index + 1..range.end)
+            {
                 remove_and_clean(func, cx.symbols(), inst);
                 changed = true;
             }
@@ -38,15 +47,15 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
 
 struct Search<'a> {
     func: &'a Function,
-    location: &'a Location,
+    location: Location,
     dies_on_return: bool,
     budget: usize,
 }
 
 impl Search<'_> {
-    fn proves_dead(mut self, memory: &mut MemoryMap<'_>, home: Block, after: &[(Value, Effect)]) -> bool {
+    fn proves_dead(mut self, memory: &mut MemoryMap<'_>, home: Block, after: Range<usize>) -> bool {
         let (mut open, mut next) = (SmallVec::<[Block; 8]>::new(), 0);
-        let (mut block, mut outcome) = (home, self.scan(after));
+        let (mut block, mut outcome) = (home, self.scan(&memory.effects[after]));
         loop {
             match outcome {
                 Some(false) => return false,
@@ -63,7 +72,7 @@ impl Search<'_> {
             let redefines =
                 block == home || self.location.address.parts().any(|part| self.func.block_of(part) == Some(block));
             outcome =
-                if redefines || next > BUDGET / 4 { Some(false) } else { self.scan(&memory.effects(self.func, block)) };
+                if redefines || next > BUDGET / 4 { Some(false) } else { let range = memory.range(self.func, block); self.scan(&memory.effects[range]) };
         }
     }
 
@@ -72,9 +81,9 @@ impl Search<'_> {
         effects.iter().filter(|(inst, _)| self.func.block_of(*inst).is_some()).find_map(|(_, effect)| {
             self.budget = self.budget.saturating_sub(1);
             match effect {
-                _ if self.budget == 0 || effect.may_read(self.location) => Some(false),
-                Effect::Write(to) => to.offset_of(self.location).map(|_| true),
-                Effect::Copy { to, .. } => to.offset_of(self.location).map(|_| true),
+                _ if self.budget == 0 || effect.may_read(&self.location) => Some(false),
+                Effect::Write(to) => to.offset_of(&self.location).map(|_| true),
+                Effect::Copy { to, .. } => to.offset_of(&self.location).map(|_| true),
                 _ => None,
             }
         })
@@ -83,7 +92,7 @@ impl Search<'_> {
 
 fn remove_write_only_objects(func: &mut Function, cx: &Context<'_>) -> bool {
     let mut dead = Vec::new();
-    for slot in func.leaves().filter(|&leaf| matches!(func.op(leaf), Op::Slot(_))) {
+    for slot in func.addresses().filter(|&leaf| matches!(func.op(leaf), Op::Slot(_))) {
         let mut accesses = Vec::new();
         let is_own_write = |usage: &minicc_ir::Use| {
             let address = std::iter::successors(Some(func.arg(usage.user, 0)), |&pointer| {

@@ -20,7 +20,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
 
 /// A block's test of a value against a constant: where it goes if they are equal, and where otherwise.
 fn as_test(func: &Function, block: Block) -> Option<(Value, u64, Block, Block)> {
-    let branch = Some(func.terminator(block)).filter(|&branch| func.op(branch) == Op::CondBr(None))?;
+    let branch = Some(func.terminator(block)).filter(|&branch| matches!(func.op(branch), Op::CondBr(None)))?;
     let (pred, x, constant) = func.as_icmp_const(func.arg(branch, 0)).filter(|(pred, ..)| pred.is_equality())?;
     let side = usize::from(pred == IntPred::Ne);
     Some((x, constant, func.succs(block)[side], func.succs(block)[1 - side]))

@@ -1,7 +1,7 @@
 //! Passes over the module's symbols: removing the unused, and learning what static variables hold.
 
 use cranelift_entity::SecondaryMap;
-use minicc_ir::{Function, Global, Linkage, Module, Op, SymbolKind, Type, Use, Value};
+use minicc_ir::{Function, Global, Linkage, Module, Op, SymbolKind, Symbols, Type, Use, Value};
 
 use crate::analysis::alias::escapes;
 use crate::analysis::call_graph::{self, references};
@@ -72,12 +72,22 @@ pub fn analyse(module: &mut Module, knowledge: &mut Knowledge) -> bool {
             changed |= !std::mem::replace(&mut data.constant, true);
         }
     }
+    if changed {
+        module.bodies.values_mut().flatten().for_each(|func| unsettle_readers(func, &module.symbols));
+    }
     let (mut ranges, mut found) = (SecondaryMap::new(), Vec::new());
     for &global in candidates.iter().filter(|&&global| usages[global].is_read && !usages[global].is_irregular) {
         found.push((global, elements(module, knowledge, global, &usages[global].writes, &mut ranges)));
     }
     found.into_iter().for_each(|(global, elements)| knowledge.summaries[global].elements = elements);
     changed
+}
+
+/// Makes InstCombine look again at what uses constant data.
+fn unsettle_readers(func: &mut Function, symbols: &Symbols) {
+    let constants = references(func).filter(|&(global, _)| symbols[global].data().is_some_and(|data| data.constant));
+    let users: Vec<_> = constants.flat_map(|(_, address)| func.users(address)).collect();
+    users.into_iter().for_each(|user| func.settle(user, false));
 }
 
 impl Usage {
@@ -87,7 +97,7 @@ impl Usage {
             self.is_read = true;
         } else {
             let bases = std::iter::successors(Some(func.arg(user, 0)), |&pointer| Some(func.as_ptr_add(pointer)?.0));
-            self.is_irregular |= bases.last().is_some_and(|base| base != root && func.op(base) != Op::Phi);
+            self.is_irregular |= bases.last().is_some_and(|base| base != root && !func.is_phi(base));
             self.writes.push((function, user));
         }
     }

@@ -1,38 +1,36 @@
 //! Global value numbering: an instruction that repeats one that dominates it is removed, and so is a load whose
 //! value is known on every path to it. Preserves the graph.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use minicc_ir::graph::Dominators;
 use minicc_ir::{Block, Function, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxBuildHasher;
 
 use super::loads::LoadFinder;
-use crate::analysis::alias::{Effect, Location};
+use crate::analysis::alias::Effect;
+use crate::analysis::memory::Touched;
 use crate::analysis::safety::can_speculate;
 use crate::context::Context;
 use crate::edit::{only_incoming, remove_if_dead};
 use crate::pattern::Pattern;
 
 /// The pure instructions seen so far in a walk down the dominator tree.
-#[derive(Default)]
 pub struct Expressions {
-    latest: FxHashMap<(Op, Type, [Value; 3]), Value>,
+    latest: HashTable<Value>,
 }
 
 impl Expressions {
+    pub fn new(func: &Function) -> Self {
+        Self { latest: HashTable::with_capacity(func.value_count() / 2) }
+    }
+
     /// Replaces a pure instruction by an equal one that dominates it. Otherwise remembers it.
     pub fn merge(&mut self, func: &mut Function, dominators: &Dominators, inst: Value) -> bool {
-        let (mut op, args) = (func.op(inst), func.args(inst));
-        let mut key = std::array::from_fn(|index| args[index.min(args.len() - 1)]);
-        if key[0] > key[1] {
-            match op {
-                Op::Bin(bin) if bin.is_commutative() => key = [key[1], key[0], key[0]],
-                Op::ICmp(pred) => (op, key) = (Op::ICmp(pred.swapped()), [key[1], key[0], key[0]]),
-                _ => {}
-            }
-        }
-        let earlier = match self.latest.entry((op, func.ty(inst), key)) {
+        let is_equal = |&other: &Value| are_equal(func, inst, other);
+        let earlier = match self.latest.entry(hash(func, inst), is_equal, |&other| hash(func, other)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => return (entry.insert(inst), false).1,
         };
@@ -53,6 +51,24 @@ impl Expressions {
     }
 }
 
+/// The same whichever way round the operands are.
+#[inline]
+fn hash(func: &Function, inst: Value) -> u64 {
+    let hashes = func.args(inst).iter().map(|arg| FxBuildHasher.hash_one(u64::from(arg.as_u32()).pow(2)));
+    hashes.fold(FxBuildHasher.hash_one(std::mem::discriminant(&func.op(inst))), u64::wrapping_add)
+}
+
+fn are_equal(func: &Function, a: Value, b: Value) -> bool {
+    let swapped = match func.op(a) {
+        Op::Bin(op) if op.is_commutative() => Some(Op::Bin(op)),
+        Op::ICmp(pred) => Some(Op::ICmp(pred.swapped())),
+        _ => None,
+    };
+    func.ty(a) == func.ty(b)
+        && (func.args(a).iter().eq(func.args(b)) && func.op(a) == func.op(b)
+            || func.args(a).iter().rev().eq(func.args(b)) && swapped == Some(func.op(b)))
+}
+
 fn fork_of(func: &Function, a: Block, b: Block) -> Option<Block> {
     let (&[fork], &[other]) = (func.preds(a), func.preds(b)) else { return None };
     (fork == other && func.succs(fork).len() == 2).then_some(fork)
@@ -66,14 +82,12 @@ fn is_worth_hoisting(func: &Function, inst: Value) -> bool {
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let cfg = cx.cfg(func);
-    let mut expressions = Expressions::default();
-    expressions.latest.reserve(func.value_count() / 4);
-    let mut finder = LoadFinder::new(cx.world);
-    let mut touched = Touched::default();
+    let (mut expressions, mut finder) = (Expressions::new(func), LoadFinder::new(func, cx.world));
+    let mut touched = Touched::new(func);
     let mut changed = false;
     for &block in cfg.dominators.preorder() {
         changed |= merge_phis(func, block);
-        let mut effects = Vec::new();
+        let start = finder.memory.effects.len();
         let mut cursor = func.first_inst(block);
         while let Some(inst) = cursor {
             cursor = func.next_inst(inst);
@@ -83,50 +97,27 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
                 let is_familiar = touched.note(&effect);
                 if let Effect::Read(location) = &effect
                     && is_familiar
-                    && let Some(value) = finder.find(func, inst, location, &effects, None)
+                    && let Some(value) = finder.find(func, inst, location, start..finder.memory.effects.len(), None)
                 {
                     let address = func.arg(inst, 0);
                     func.replace(inst, value);
                     remove_if_dead(func, cx.symbols(), address);
                     changed = true;
                 } else {
-                    effects.push((inst, effect));
+                    finder.memory.effects.push((inst, effect));
                 }
             }
         }
-        finder.memory.set(block, effects);
+        finder.memory.close(block, start);
     }
     changed
 }
 
-/// The places accessed so far, roughly. Most loads are the first of their address, and need no search.
-#[derive(Default)]
-pub struct Touched(FxHashSet<(Value, i64)>);
-
-impl Touched {
-    const ANYWHERE: i64 = i64::MAX;
-
-    /// Returns whether something near the same place was accessed before.
-    pub fn note(&mut self, effect: &Effect) -> bool {
-        let location: &Location = match effect {
-            Effect::Read(location) | Effect::Write(location) => location,
-            Effect::Copy { to, .. } => to,
-            _ => return false,
-        };
-        !self.0.insert(Self::key(location)) || self.0.contains(&(location.address.base, Self::ANYWHERE))
-    }
-
-    pub fn contains(&self, location: &Location) -> bool {
-        self.0.contains(&Self::key(location))
-    }
-
-    fn key(location: &Location) -> (Value, i64) {
-        (location.address.base, if location.size > 8 { Self::ANYWHERE } else { location.address.offset.constant >> 3 })
-    }
-}
-
 /// Removes phis of one value, and phis that repeat another of their block.
 fn merge_phis(func: &mut Function, block: Block) -> bool {
+    if func.phis(block).next().is_none() {
+        return false;
+    }
     let mut phis: smallvec::SmallVec<[Value; 8]> = func.phis(block).collect();
     let count = phis.len();
     phis.retain(|&mut phi| only_incoming(func, phi).map(|value| func.replace(phi, value)).is_none());
@@ -134,7 +125,7 @@ fn merge_phis(func: &mut Function, block: Block) -> bool {
         let operands = func
             .args(phi)
             .iter()
-            .map(|&arg| if func.op(arg) == Op::Phi { !func.block(arg).as_u32() } else { arg.as_u32() });
+            .map(|&arg| if func.is_phi(arg) { !func.block(arg).as_u32() } else { arg.as_u32() });
         (func.ty(phi), operands.fold(0u32, |hash, id| hash.wrapping_mul(31).wrapping_add(id)))
     };
     phis.sort_by_cached_key(|&phi| key(func, phi));
@@ -148,7 +139,7 @@ fn are_congruent(func: &Function, a: Value, b: Value) -> bool {
     let (mut pairs, mut next) = (smallvec::SmallVec::<[(Value, Value); MOST_PAIRS]>::from_slice(&[(a, b)]), 0);
     while let Some(&(a, b)) = pairs.get(next) {
         next += 1;
-        if func.op(a) != Op::Phi || func.op(b) != Op::Phi || func.block(a) != func.block(b) || pairs.len() > MOST_PAIRS
+        if !func.is_phi(a) || !func.is_phi(b) || func.block(a) != func.block(b) || pairs.len() > MOST_PAIRS
         {
             return false;
         }

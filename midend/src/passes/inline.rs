@@ -9,6 +9,7 @@ use minicc_ir::{
 };
 use smallvec::SmallVec;
 
+use crate::analysis::call_graph::references;
 use crate::analysis::knowledge::InlineInfo;
 use crate::context::Context;
 use crate::edit::clone::{Callee, Cloner};
@@ -29,15 +30,14 @@ const ONLY_CALL_FRAME: u64 = 4096;
 const COLD_FREQUENCY: f32 = 0.01;
 
 pub fn run_required(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let is_required =
-        |site: &Site<'_>| cx.symbols().call_attributes(func, site.call).contains(Attributes::ALWAYS_INLINE);
-    let sites: Vec<_> = sites(func, cx).into_iter().filter(is_required).collect();
+    let is_required = |&call: &Value| cx.symbols().call_attributes(func, call).contains(Attributes::ALWAYS_INLINE);
+    let sites = sites(func, cx, is_required);
     inline_all(func, cx, sites)
 }
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let changed = end_paths_that_never_return(func, cx);
-    let mut sites = sites(func, cx);
+    let mut sites = sites(func, cx, |_| true);
     if sites.is_empty() {
         return changed;
     }
@@ -94,20 +94,18 @@ struct Site<'a> {
     info: InlineInfo,
 }
 
-fn calls(func: &Function) -> impl Iterator<Item = Value> {
-    let insts = (!func.calls.is_empty()).then(|| func.all_insts()).into_iter().flatten();
-    insts.filter(|&inst| matches!(func.op(inst), Op::Call(_)))
-}
-
-/// The calls that can be inlined.
-fn sites<'a>(func: &Function, cx: &Context<'a>) -> Vec<Site<'a>> {
+/// The calls that can be inlined, each block's in order.
+fn sites<'a>(func: &Function, cx: &Context<'a>, is_wanted: impl Fn(&Value) -> bool) -> Vec<Site<'a>> {
+    if !references(func).any(|(callee, _)| cx.world.summary(callee).inlining.is_some()) {
+        return Vec::new();
+    }
     let site = |call| {
         let (Op::Call(id), callee) = (func.op(call), func.callee(call)?) else { return None };
         let (info, body) = (cx.world.summary(callee).inlining?, cx.world.module.bodies[callee].as_deref()?);
         let is_complete = func.calls[id].signature.can_call(&body.signature) && !func.calls[id].forwards_variadics;
         is_complete.then_some(Site { call, callee, body, info })
     };
-    calls(func).filter_map(site).collect()
+    func.all_insts().filter(|&inst| matches!(func.op(inst), Op::Call(_))).filter(is_wanted).filter_map(site).collect()
 }
 
 /// The instructions that go with the call itself, and those that known arguments let fold.
@@ -129,7 +127,7 @@ fn savings(func: &Function, site: &Site<'_>) -> i64 {
 
 fn end_paths_that_never_return(func: &mut Function, cx: &Context<'_>) -> bool {
     let never_returns = |&call: &Value| cx.symbols().call_attributes(func, call).contains(Attributes::NO_RETURN);
-    let following = calls(func).filter(never_returns).filter_map(|call| func.next_inst(call));
+    let following = func.call_insts().filter(never_returns).filter_map(|call| func.next_inst(call));
     let cuts: Vec<_> = following.filter(|&next| func.op(next) != Op::Unreachable).collect();
     cuts.iter().for_each(|&next| cut_off_at(func, next));
     !cuts.is_empty() && func.remove_unreachable_blocks()
@@ -137,6 +135,7 @@ fn end_paths_that_never_return(func: &mut Function, cx: &Context<'_>) -> bool {
 
 fn inline_all(func: &mut Function, cx: &mut Context<'_>, sites: Vec<Site<'_>>) -> bool {
     let mut cloner = Cloner::default();
+func.reserve(sites.iter().map(|site| site.body.value_count()).sum());
     // From the end, so that splitting a block moves each instruction only once.
     for site in sites.iter().rev() {
         let name = &cx.symbols()[site.callee].name;

@@ -66,11 +66,11 @@ fn branch_on_each_test(func: &mut Function, tools: &mut Duplicator, block: Block
     let condition =
         func.branch_condition(block).filter(|_| copyable_size(func, &[block], MOST_COPIED / 2).is_some())?;
     let phi = func.as_icmp_const(condition).map_or(condition, |(_, x, _)| x);
-    (func.op(phi) == Op::Phi && func.block(phi) == block).then_some(())?;
+    (func.is_phi(phi) && func.block(phi) == block).then_some(())?;
     for pred in SmallVec::<[Block; 4]>::from_slice(func.preds(block)) {
         let incoming = func.incoming(phi, pred);
         let test = func.as_extended(incoming).map_or(incoming, |ext| ext.source);
-        let is_local_test = func.ty(test) == Type::I1 && func.block_of(test) == Some(pred) && func.op(test) != Op::Phi;
+        let is_local_test = func.ty(test) == Type::I1 && func.block_of(test) == Some(pred) && !func.is_phi(test);
         if is_local_test && func.op(func.terminator(pred)) == Op::Br && func.preds(block).len() > 1 {
             tools.copy_for(func, pred, block, None);
             func.block_of(phi)?;
@@ -99,7 +99,7 @@ impl Path<'_> {
     /// The value as it was before the block was entered, if it existed then.
     fn before(&self, value: Value) -> Option<Value> {
         match self.func.block_of(value) == Some(self.block) {
-            true => (self.func.op(value) == Op::Phi).then(|| self.func.incoming(value, self.pred)),
+            true => (self.func.is_phi(value)).then(|| self.func.incoming(value, self.pred)),
             false => Some(value),
         }
     }

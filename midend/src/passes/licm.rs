@@ -26,20 +26,44 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let mut promotions = Vec::new();
     for id in cfg.loops.inner_first() {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
-        let mut body = Body::new(func, &cfg, shape, &mut aliasing);
-        changed |= body.hoist(func, cx, &mut aliasing);
-        promotions.push(shape);
+        changed |= hoist(func, cx, &cfg, shape, &mut aliasing);
+promotions.push(shape);
     }
     // Promotion splits edges, so a loop is skipped once one around it or inside it has changed.
     let mut is_stale = vec![false; promotions.len().max(cfg.loops.inner_first().len())];
     for shape in promotions.into_iter().rev() {
         let inherited = cfg.loops.parent(shape.id).is_some_and(|parent| is_stale[parent.as_u32() as usize]);
         is_stale[shape.id.as_u32() as usize] =
-            inherited || Body::new(func, &cfg, shape, &mut aliasing).promote(func, cx);
+            inherited || stores_in_one_place(func, shape) && Body::new(func, &cfg, shape, &mut aliasing).promote(func, cx);
     }
     changed || is_stale.contains(&true) || func.cfg_version() != start
 }
 
+fn hoist(func: &mut Function, cx: &Context<'_>, cfg: &Cfg, shape: SimpleLoop<'_>, aliasing: &mut Aliasing<'_>) -> bool {
+    let (frequencies, mut body, mut changed) = (cfg.frequencies(func, cx.symbols()), None, false);
+    for block in shape.own_blocks().filter(|&block| frequencies.block(block) >= frequencies.block(shape.preheader)) {
+        let mut cursor = func.first_inst(block);
+        while let Some(inst) = cursor {
+            cursor = func.next_inst(inst);
+            if (func.op(inst).is_pure() || matches!(func.op(inst), Op::Load(_)))
+                && func.args(inst).iter().all(|&arg| shape.is_invariant(func, arg))
+                && (can_speculate(func, inst)
+                    || body.get_or_insert_with(|| Body::new(func, cfg, shape, aliasing)).can_hoist(func, cx, inst, aliasing))
+            {
+                func.move_to(inst, func.before_terminator(shape.preheader));
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+fn stores_in_one_place(func: &Function, shape: SimpleLoop<'_>) -> bool {
+    let is_fixed_store = |inst| matches!(func.op(inst), Op::Store(_)) && shape.is_invariant(func, func.arg(inst, 0));
+    shape.blocks().len() <= MOST_BLOCKS && shape.blocks().iter().any(|&block| func.insts(block).any(is_fixed_store))
+}
+
+/// What a loop does to memory.
 struct Body<'a> {
     cfg: &'a Cfg,
     shape: SimpleLoop<'a>,
@@ -53,10 +77,18 @@ impl<'a> Body<'a> {
     fn new(func: &Function, cfg: &'a Cfg, shape: SimpleLoop<'a>, aliasing: &mut Aliasing<'_>) -> Self {
         let mut this = Self { cfg, shape, effects: None, always_reached: shape.header };
         if shape.blocks().len() <= MOST_BLOCKS {
-            let insts = shape.blocks().iter().flat_map(|&block| func.insts(block));
-            let effects: Vec<_> =
-                insts.filter_map(|inst| Some((inst, aliasing.effect(func, inst)?))).take(MOST_EFFECTS + 1).collect();
-            this.effects = (effects.len() <= MOST_EFFECTS).then_some(effects);
+            let mut effects = Vec::with_capacity(32);
+            for &block in shape.blocks() {
+                for inst in func.insts(block) {
+                    if effects.len() <= MOST_EFFECTS && let Some(effect) = aliasing.effect(func, inst) {
+                        effects.push((inst, effect));
+                    }
+                }
+                if effects.len() > MOST_EFFECTS {
+                    return this;
+                }
+            }
+            this.effects = Some(effects);
             this.always_reached = shape
                 .loops
                 .exits(func, shape.id)
@@ -82,40 +114,19 @@ impl<'a> Body<'a> {
             )
     }
 
-    fn hoist(&mut self, func: &mut Function, cx: &Context<'_>, aliasing: &mut Aliasing<'_>) -> bool {
-        let (shape, frequencies) = (self.shape, self.cfg.frequencies(func, cx.symbols()));
-        let mut changed = false;
-        for block in shape.own_blocks() {
-            if frequencies.block(block) < frequencies.block(shape.preheader) {
-                continue;
+    /// Whether an instruction that may trap or reads memory, and whose operands are invariant, can run before the loop.
+    fn can_hoist(&self, func: &Function, cx: &Context<'_>, inst: Value, aliasing: &mut Aliasing<'_>) -> bool {
+        let Some(effects) = &self.effects else { return false };
+        match aliasing.effect(func, inst) {
+            Some(Effect::Read(location)) => {
+                !effects.iter().any(|(_, effect)| effect.may_write(&location)) && self.can_load_early(func, cx, inst)
             }
-            let mut cursor = func.first_inst(block);
-            while let Some(inst) = cursor {
-                cursor = func.next_inst(inst);
-                let is_movable = |func: &Function, aliasing: &mut Aliasing<'_>| match aliasing.effect(func, inst) {
-                    Some(Effect::Read(location)) => {
-                        self.effects
-                            .as_ref()
-                            .is_some_and(|effects| !effects.iter().any(|(_, effect)| effect.may_write(&location)))
-                            && self.can_load_early(func, cx, inst)
-                    }
-                    _ => {
-                        can_speculate(func, inst)
-                            || func.op(inst).is_pure()
-                                && block == shape.header
-                                && self
-                                    .effects
-                                    .as_ref()
-                                    .is_some_and(|effects| !effects.iter().any(|(_, effect)| effect.may_not_return()))
-                    }
-                };
-                if func.args(inst).iter().all(|&arg| shape.is_invariant(func, arg)) && is_movable(func, aliasing) {
-                    func.move_to(inst, func.before_terminator(shape.preheader));
-                    changed = true;
-                }
+            _ => {
+                func.op(inst).is_pure()
+                    && func.block(inst) == self.shape.header
+                    && !effects.iter().any(|(_, effect)| effect.may_not_return())
             }
         }
-        changed
     }
 
     fn promote(&self, func: &mut Function, cx: &Context<'_>) -> bool {

@@ -1,16 +1,18 @@
 //! Finds the value of a load from the stores and loads that reach it. `gvn` uses it where every path has the value;
 //! the pass here also looks round loops, and moves a load up to the few paths that lack it.
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 use minicc_ir::graph::Frequencies;
 use minicc_ir::{Access, Block, Builder, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::gvn::Touched;
+
 use crate::analysis::address::{Address, Sum, Term};
 use crate::analysis::alias::{Effect, Location};
 use crate::analysis::knowledge::World;
-use crate::analysis::memory::MemoryMap;
+use crate::analysis::memory::{MemoryMap, Touched};
 use crate::analysis::safety::{Read, is_dereferenceable};
 use crate::context::{Cfg, Context};
 use crate::edit::convert::{extract, repeat_byte};
@@ -26,25 +28,25 @@ const MOST_NEW_LOADS: usize = 2;
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let cfg = cx.cfg(func);
     cfg.frequencies(func, cx.symbols());
-    let mut finder = LoadFinder::new(cx.world);
-    let lists: Vec<_> = cfg.loops.order().iter().map(|&block| (block, finder.memory.effects(func, block))).collect();
-    let (mut once, mut again) = (Touched::default(), Touched::default());
-    for (_, effect) in lists.iter().flat_map(|(_, effects)| effects.iter()) {
+    let mut finder = LoadFinder::new(func, cx.world);
+    let ranges: Vec<_> = cfg.loops.order().iter().map(|&block| (block, finder.memory.range(func, block))).collect();
+    let (mut once, mut again) = (Touched::new(func), Touched::new(func));
+    for (_, effect) in &finder.memory.effects {
         if once.note(effect) {
             again.note(effect);
         }
     }
     let mut changed = false;
-    for (block, effects) in lists {
-        for (index, &(load, ref effect)) in effects.iter().enumerate() {
-            let Effect::Read(location) = effect else { continue };
+    for (block, range) in ranges {
+        for index in range.clone() {
+            let &(load, Effect::Read(ref location)) = &finder.memory.effects[index] else { continue };
             let depends_on_path =
-                location.address.parts().any(|part| func.op(part) == Op::Phi && func.block_of(part) == Some(block));
+                location.address.parts().any(|part| func.is_phi(part) && func.block_of(part) == Some(block));
             let is_promising = depends_on_path || cfg.loops.loop_of(block).is_some() || again.contains(location);
             // An earlier replacement may have changed the address.
             if is_promising
                 && let Some(Effect::Read(location)) = finder.memory.aliasing.effect(func, load)
-                && let Some(value) = finder.find(func, load, &location, &effects[..index], Some(&cfg))
+                && let Some(value) = finder.find(func, load, &location, range.start..index, Some(&cfg))
             {
                 let address = func.arg(load, 0);
                 func.replace(load, value);
@@ -71,7 +73,8 @@ enum Offer {
 
 struct Visit {
     block: Block,
-    location: Location,
+    /// An index into `locations`.
+    location: usize,
     offer: Offer,
     /// Every path from its start gets to the load.
     leads_to_load: bool,
@@ -82,14 +85,17 @@ pub struct LoadFinder<'a> {
     world: World<'a>,
     ssa: SsaBuilder,
     visits: Vec<Visit>,
+/// The wanted location, and how it is named above the phis that make its address.
+locations: Vec<Location>,
     /// One more than each visited block's index in `visits`.
     visit_of: SecondaryMap<Block, u32>,
 }
 
 impl<'a> LoadFinder<'a> {
-    pub fn new(world: World<'a>) -> Self {
+    pub fn new(func: &Function, world: World<'a>) -> Self {
         Self {
-            memory: MemoryMap::new(world),
+            memory: MemoryMap::new(func, world),
+            locations: Vec::new(),
             world,
             ssa: SsaBuilder::default(),
             visits: Vec::new(),
@@ -103,23 +109,25 @@ impl<'a> LoadFinder<'a> {
         func: &mut Function,
         load: Value,
         location: &Location,
-        earlier: &[(Value, Effect)],
+        earlier: Range<usize>,
         partial: Option<&Cfg>,
     ) -> Option<Value> {
         let (ty, home, mut budget) = (func.ty(load), func.block(load), BUDGET);
-        match scan(func, earlier, location, ty, &mut budget) {
+        match scan(func, &self.memory.effects[earlier.clone()], location, ty, &mut budget) {
             Offer::From { inst, offset } => return Some(self.take(&mut func.build_before(load), inst, offset, ty)),
             Offer::Nothing => return None,
             Offer::Passes => {}
         }
         self.visits.drain(..).for_each(|visit| self.visit_of[visit.block] = 0);
-        self.explore(func, load, location, budget, partial)?;
+        self.locations.clear();
+        self.locations.push(location.clone());
+        self.explore(func, load, budget, partial)?;
         let offers = || self.visits.iter().map(|visit| visit.offer);
         if !offers().any(|offer| matches!(offer, Offer::From { .. })) {
             return None;
         }
         if offers().any(|offer| offer == Offer::Nothing) {
-            let always_runs = !earlier.iter().any(|(_, effect)| effect.may_not_return());
+            let always_runs = !self.memory.effects[earlier].iter().any(|(_, effect)| effect.may_not_return());
             let edges = self.missing_edges(func, load, always_runs)?;
             self.load_on(func, load, &edges, partial?.frequencies(func, self.world.symbols()))?;
         }
@@ -136,13 +144,11 @@ impl<'a> LoadFinder<'a> {
     fn explore(
         &mut self,
         func: &Function,
-        load: Value,
-        wanted: &Location,
-        mut budget: usize,
+        load: Value, mut budget: usize,
         partial: Option<&Cfg>,
     ) -> Option<()> {
         let (ty, home) = (func.ty(load), func.block(load));
-        let mut pending = SmallVec::<[(Block, Location); 4]>::new();
+        let mut pending = SmallVec::<[(Block, usize); 16]>::new();
         let is_in_loop = |block| {
             partial.is_some_and(|cfg| {
                 cfg.loops
@@ -150,22 +156,22 @@ impl<'a> LoadFinder<'a> {
                     .is_some_and(|id| cfg.loops.contains(id, block) && cfg.loops.place(block) >= cfg.loops.place(home))
             })
         };
-        self.push_preds(func, home, wanted, &mut pending).then_some(())?;
+        self.push_preds(func, home, 0, &mut pending).then_some(())?;
         while let Some((block, location)) = pending.pop() {
             if let Some(visit) = self.visit(block) {
-                (visit.location.address == location.address).then_some(())?;
+                self.are_same(visit.location, location).then_some(())?;
                 continue;
             }
             budget = budget.checked_sub(1)?;
             let mut offer = self
                 .memory
                 .known(block)
-                .map_or(Offer::Nothing, |effects| scan(func, effects, &location, ty, &mut budget));
+                .map_or(Offer::Nothing, |effects| scan(func, effects, &self.locations[location], ty, &mut budget));
             // Carrying what one iteration loaded into the next only trades the load for a copy and a register.
             let is_carried =
-                |inst| matches!(func.op(inst), Op::Load(_)) && location.address != wanted.address && is_in_loop(block);
+                |inst| matches!(func.op(inst), Op::Load(_)) && !self.are_same(location, 0) && is_in_loop(block);
             if matches!(offer, Offer::From { inst, .. } if is_carried(inst))
-                || offer == Offer::Passes && (block == home || !self.push_preds(func, block, &location, &mut pending))
+                || offer == Offer::Passes && (block == home || !self.push_preds(func, block, location, &mut pending))
             {
                 offer = Offer::Nothing;
             }
@@ -178,48 +184,46 @@ impl<'a> LoadFinder<'a> {
         Some(())
     }
 
+    fn are_same(&self, a: usize, b: usize) -> bool {
+        a == b || self.locations[a].address == self.locations[b].address
+    }
+
     fn visit(&self, block: Block) -> Option<&Visit> {
         self.visits.get((self.visit_of[block] as usize).checked_sub(1)?)
     }
 
     /// Queues the predecessors with the address as each sees it. False if the address is made in this block.
-    fn push_preds(
-        &self,
-        func: &Function,
-        block: Block,
-        location: &Location,
-        pending: &mut SmallVec<[(Block, Location); 4]>,
-    ) -> bool {
-        let is_local = |part: Value| func.block_of(part) == Some(block);
+    fn push_preds(&mut self, func: &Function, block: Block, at: usize, pending: &mut SmallVec<[(Block, usize); 16]>) -> bool {
         let preds = func.preds(block);
-        if preds.is_empty()
-            || preds.len() > BUDGET
-            || location.address.parts().any(|part| is_local(part) && func.op(part) != Op::Phi)
-        {
+        let mut local_parts = self.locations[at].address.parts().filter(|&part| func.block_of(part) == Some(block)).peekable();
+        let differs = local_parts.peek().is_some();
+        if preds.is_empty() || preds.len() > BUDGET || !{ local_parts }.all(|part| func.is_phi(part)) {
             return false;
         }
-        let word = self.world.symbols().target.word();
         for (index, &pred) in preds.iter().enumerate() {
-            let mut location = location.clone();
-            if location.address.parts().any(is_local) {
-                let Address { base, offset } = &location.address;
-                let mut moved = match is_local(*base) {
-                    true => Address::of(func, word, func.arg(*base, index)),
-                    false => Address { base: *base, offset: Sum::default() },
-                };
-                moved.offset.constant = moved.offset.constant.wrapping_add(offset.constant);
-                for &term in &offset.terms {
-                    let (value, mut steps) =
-                        (if is_local(term.value) { func.arg(term.value, index) } else { term.value }, 0..4);
-                    moved.offset.add_opened(func, word, Term { value, ..term }, &mut |_| {
-                        value != term.value && steps.next().is_some()
-                    });
-                }
-                location = location.renamed(moved);
+            if differs {
+                self.locations.push(self.above_phis(func, &self.locations[at], block, index));
             }
-            pending.push((pred, location));
+            pending.push((pred, if differs { self.locations.len() - 1 } else { at }));
         }
         true
+    }
+
+    /// A location as predecessor number `index` of a block names it.
+    fn above_phis(&self, func: &Function, location: &Location, block: Block, index: usize) -> Location {
+        let (Address { base, offset }, word) = (&location.address, self.world.symbols().target.word());
+        let is_local = |part: Value| func.block_of(part) == Some(block);
+        let mut moved = match is_local(*base) {
+            true => Address::of(func, word, func.arg(*base, index)),
+            false => Address { base: *base, offset: Sum::default() },
+        };
+        moved.offset.constant = moved.offset.constant.wrapping_add(offset.constant);
+        for &term in &offset.terms {
+            let (value, mut steps) = (if is_local(term.value) { func.arg(term.value, index) } else { term.value }, 0..4);
+            let may_open = &mut |_| value != term.value && steps.next().is_some();
+            moved.offset.add_opened(func, word, Term { value, ..term }, may_open);
+        }
+        location.renamed(moved)
     }
 
     /// The edges on which a new load would make the value available everywhere, if it is safe on them.
@@ -231,8 +235,8 @@ impl<'a> LoadFinder<'a> {
     ) -> Option<SmallVec<[(Block, Block); 4]>> {
         let home = func.block(load);
         let is_always_safe = is_dereferenceable(func, self.world, Read::of(func, self.world.symbols().target, load))
-            && self.visits.iter().all(|visit| visit.location.address == self.visits[0].location.address)
-            && self.visits[0].location.address.offset.terms.is_empty();
+            && self.visits.iter().all(|visit| self.are_same(visit.location, self.visits[0].location))
+            && self.locations[self.visits[0].location].address.offset.terms.is_empty();
         (always_runs || is_always_safe).then_some(())?;
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -287,13 +291,12 @@ impl<'a> LoadFinder<'a> {
         };
         (edges.iter().map(frequency).sum::<f32>() <= GAIN * frequencies.block(func.block(load))).then_some(())?;
         for &(from, to) in edges {
-            let location = self.visit(from)?.location.clone();
+            let location = &self.locations[self.visit(from)?.location];
             let block = if func.succs(from).len() == 1 { from } else { func.split_edge(from, to) };
             let (ty, mut builder) = (func.ty(load), func.build(func.before_terminator(block), func.loc(load)));
             let address = location.address.build(&mut builder, self.world.symbols().target.word());
             self.ssa.define(block, builder.load(ty, address, location.access));
-            self.memory.forget(block);
-            self.memory.effects(func, block);
+            self.memory.refresh(func, block);
         }
         Some(())
     }

@@ -1,7 +1,7 @@
 //! Merges narrow loads that are put together into one value, and narrow stores of one value or of constants, into
 //! single accesses of up to a word, in either byte order. Works within blocks, and preserves the graph.
 
-use minicc_ir::{Access, BinOp, Block, Function, Op, Type, UnOp, Value};
+use minicc_ir::{Access, BinOp, Block, Cast, Function, Op, Type, UnOp, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Aliasing, Effect, Location};
@@ -29,11 +29,14 @@ struct Merger<'a, 'b> {
 impl Merger<'_, '_> {
     fn merge_in(&mut self, func: &mut Function, block: Block) {
         let is_narrow_store = |inst| {
-            matches!(func.op(inst), Op::Store(_)) && (Type::I8..self.cx.word()).contains(&func.ty(func.arg(inst, 1)))
+            matches!(func.op(inst), Op::Store(_))
+                && (Type::I8..self.cx.word()).contains(&func.ty(func.arg(inst, 1)))
+                && matches!(func.op(func.arg(inst, 1)), Op::Const(_) | Op::Cast(Cast::Trunc))
         };
-        let is_join = |inst| {
-            matches!(func.op(inst), Op::Bin(BinOp::Or | BinOp::Add)) && func.as_const(func.arg(inst, 1)).is_none()
+        let is_part = |&arg: &Value| {
+            matches!(func.op(arg), Op::Cast(_) | Op::Un(_) | Op::Bin(BinOp::Or | BinOp::Add | BinOp::Shl | BinOp::And))
         };
+        let is_join = |inst| matches!(func.op(inst), Op::Bin(BinOp::Or | BinOp::Add)) && func.args(inst).iter().all(is_part);
         let candidates: SmallVec<[Value; 16]> =
             func.insts_reversed(block).filter(|&inst| is_narrow_store(inst) || is_join(inst)).collect();
         for inst in candidates {
@@ -97,6 +100,9 @@ impl Merger<'_, '_> {
 
     /// `p[0] = x; p[1] = x >> 8;`  →  one store, in the place of `last`
     fn merge_stores(&mut self, func: &mut Function, last: Value) -> Option<()> {
+        let is_constant = |store| func.as_const(func.arg(store, 1)).is_some();
+        let mut earlier = std::iter::successors(func.prev_inst(last), |&inst| func.prev_inst(inst)).take(WINDOW);
+        earlier.find(|&inst| matches!(func.op(inst), Op::Store(_)) && is_constant(inst) == is_constant(last))?;
         let Effect::Write(anchor) = self.aliasing.effect(func, last)? else { return None };
         let (mut stores, mut passed) = (SmallVec::<[(i64, Value, Location); 8]>::new(), SmallVec::<[Effect; 8]>::new());
         for inst in std::iter::successors(Some(last), |&inst| func.prev_inst(inst)).take(WINDOW) {

@@ -47,7 +47,7 @@ fn only_follower(func: &Function, block: Block) -> Option<Block> {
 fn fold_terminator(func: &mut Function, cx: &Context<'_>, block: Block) {
     let branch = func.terminator(block);
     let Some(&on) = func.args(branch).first().filter(|_| !func.succs(block).is_empty()) else { return };
-    let is_dead_end = |succ| func.first_inst(succ).is_some_and(|first| func.op(first) == Op::Unreachable);
+    let is_dead_end = |succ| func.first_inst(succ).is_some_and(|first| matches!(func.op(first), Op::Unreachable));
     match (func.op(branch), func.op(on)) {
         (Op::IndirectBr, Op::BlockAddress(target)) if func.succs(block).contains(&target) => {
             func.keep_only_edge(block, target)
@@ -81,13 +81,13 @@ fn fold_terminator(func: &mut Function, cx: &Context<'_>, block: Block) {
 fn skip_if_empty(func: &mut Function, block: Block) {
     let &[next] = func.succs(block) else { return };
     let jump = func.terminator(block);
-    let is_empty = func.op(jump) == Op::Br && func.prev_inst(jump).is_none_or(|last| func.op(last) == Op::Phi);
+    let is_empty = matches!(func.op(jump), Op::Br) && func.prev_inst(jump).is_none_or(|last| func.is_phi(last));
     let is_costly = func.preds(block).len() * func.preds(next).len() > MOST_EDGE_WORK;
     if !is_empty || is_costly || next == block || block == func.entry() || func.label(block).is_some() {
         return;
     }
     let feeds_only_next =
-        |phi| func.uses(phi).all(|usage| func.op(usage.user) == Op::Phi && func.use_block(usage) == block);
+        |phi| func.uses(phi).all(|usage| func.is_phi(usage.user) && func.use_block(usage) == block);
     if !func.phis(block).all(feeds_only_next) {
         return;
     }

@@ -52,7 +52,7 @@ fn rare_edge(func: &mut Function, cfg: &Cfg, frequencies: &Frequencies, inst: Va
             .then_some(target);
     }
     let is_on_edge = |usage: minicc_ir::Use| {
-        func.op(usage.user) == Op::Phi && func.block(usage.user) == target && func.use_block(usage) == home
+        func.is_phi(usage.user) && func.block(usage.user) == target && func.use_block(usage) == home
     };
     let index = func.uses(inst).all(is_on_edge).then(|| func.succs(home).iter().position(|&succ| succ == target))??;
     let is_worth_a_jump =

@@ -36,7 +36,7 @@ struct Piece {
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (mut changed, mut tools) = (false, None);
     for _ in 0..if func.slots.is_empty() { 0 } else { MOST_ROUNDS } {
-        let slots: Vec<_> = func.leaves().filter(|&leaf| matches!(func.op(leaf), Op::Slot(_))).collect();
+        let slots: Vec<_> = func.addresses().filter(|&leaf| matches!(func.op(leaf), Op::Slot(_))).collect();
         let mut split_any = false;
         for slot in slots {
             let Some(touches) = touches(func, cx.target(), slot) else { continue };

@@ -1,5 +1,6 @@
 //! What callers need to know of a function once it has been simplified.
 
+use minicc_ir::graph::Loops;
 use minicc_ir::{Attributes, Function, Global, Linkage, Module, Op, OptLevel, SymbolKind};
 
 use crate::analysis::alias::{Aliasing, Effect, Location, Object};
@@ -39,11 +40,12 @@ pub fn examine(func: &mut Function, cx: &mut Context<'_>) -> Findings {
     if cx.level == OptLevel::O0 && !must_inline {
         return Findings::default();
     }
-    func.compact();
+    let cfg = cx.cfg(func);
+func.compact();
     if !cx.symbols().has_final_definition(cx.world.current) && !must_inline {
         return Findings::default();
     }
-    let inlining = inline_info(func, cx).filter(|info| must_inline || !info.grows_stack);
+    let inlining = inline_info(func, cx, &cfg.loops).filter(|info| must_inline || !info.grows_stack);
     // The definition that is really called may differ from an inline one in what has been optimised away.
     if symbol.linkage == Linkage::AvailableExternally || cx.level == OptLevel::O0 {
         return Findings { inlining, ..Findings::default() };
@@ -62,7 +64,7 @@ pub fn examine(func: &mut Function, cx: &mut Context<'_>) -> Findings {
     Findings { attributes, result: result.filter(|fact| !fact.is_none()), inlining }
 }
 
-fn inline_info(func: &Function, cx: &mut Context<'_>) -> Option<InlineInfo> {
+fn inline_info(func: &Function, cx: &Context<'_>, loops: &Loops) -> Option<InlineInfo> {
     let (mut size, mut grows_stack) = (0, false);
     for inst in func.all_insts() {
         size += inst_size(func, inst);
@@ -74,10 +76,10 @@ fn inline_info(func: &Function, cx: &mut Context<'_>) -> Option<InlineInfo> {
         }
     }
     let slot_size = |leaf| if let Op::Slot(slot) = func.op(leaf) { func.slots[slot].size } else { 0 };
-    let loops = &cx.cfg(func).loops;
+    
     func.blocks().all(|block| func.label(block).is_none()).then(|| InlineInfo {
         size,
-        frame_bytes: func.leaves().map(slot_size).fold(0, u64::saturating_add),
+        frame_bytes: func.addresses().map(slot_size).fold(0, u64::saturating_add),
         is_reducible: !loops.is_irreducible(),
         has_loops: !loops.is_empty() || loops.is_irreducible(),
         grows_stack,

@@ -1,7 +1,7 @@
 //! Takes a test that a small innermost loop does not change out of it, by giving each outcome a copy of the loop.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{Function, Op, OptLevel, Position, Type};
+use minicc_ir::{Function, Op, OptLevel, Type};
 
 use crate::analysis::safety::is_never_poison;
 use crate::analysis::size::copyable_size;
@@ -33,33 +33,17 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         if !shape.close(func, &mut ssa) {
             continue;
         }
-        let (loc, starts) = (func.loc(condition), func.edge_args(shape.preheader, shape.header));
+        let loc = func.loc(condition);
         cx.remark(Outcome::Applied, loc, || "this test moved out of its loop".into());
-        // The copy's header is a block of phis in front of the copy of the old one.
-        let (top, phis) = (func.add_block(), func.phis(shape.header).collect::<Vec<_>>());
-        cloner.reset();
-        for (&phi, &start) in phis.iter().zip(&starts).rev() {
-            let twin = func.add_phi(top, func.ty(phi), &[start], func.loc(phi));
-            func.name(twin, func.variable(phi));
-            cloner.substitute(phi, twin);
-        }
-        cloner.substitute(condition, func.boolean(true));
-        let body = cloner.copy(func, None, shape.blocks(), !cfg.loops.is_irreducible());
-        func.terminate(top, Op::Br, &[], &[body], loc);
-
-        func.remove_terminator(shape.preheader);
-        let mut builder = func.build(Position::End(shape.preheader), loc);
         // The loop might have been left before it branched on poison.
-        let test = if is_never_poison(builder.func, condition) {
+        let test = if is_never_poison(func, condition) {
             condition
         } else {
-            builder.inst(Op::Freeze, Type::I1, &[condition])
+            func.build(func.before_terminator(shape.preheader), loc).inst(Op::Freeze, Type::I1, &[condition])
         };
-        builder.cond_br(test, top, shape.header, None);
-        func.push_phi_args(shape.header, &starts);
-        if let Some(latch) = cloner.block(shape.latch).filter(|&latch| func.succs(latch).contains(&shape.header)) {
-            func.redirect_edge(latch, shape.header, top, &func.edge_args(latch, shape.header));
-        }
+        cloner.reset();
+        cloner.substitute(condition, func.boolean(true));
+        cloner.version(func, shape, test, None);
         let never = func.boolean(false);
         for usage in func.uses(condition).filter(|usage| shape.contains(func.use_block(*usage))).collect::<Vec<_>>() {
             func.set_arg(usage.user, usage.index, never);

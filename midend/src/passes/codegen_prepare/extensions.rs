@@ -115,7 +115,7 @@ impl Mover {
 
 /// Removes an extension, or any arithmetic that the late passes have repeated, where an equal one dominates it.
 pub fn merge_dominated(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let (cfg, mut expressions, mut changed) = (cx.cfg(func), Expressions::default(), false);
+    let (cfg, mut expressions, mut changed) = (cx.cfg(func), Expressions::new(func), false);
     for &block in cfg.dominators.preorder() {
         let mut cursor = func.first_inst(block);
         while let Some(inst) = cursor {

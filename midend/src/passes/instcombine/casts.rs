@@ -10,8 +10,9 @@ use crate::pattern::Pattern;
 
 pub const EXTEND: Rules =
     rules![extend_twice, extend_truncation, extend_non_negative, into_constant_select, extend_bit_test];
-/// The first is the only one that is given 128-bit values.
+
 pub const TRUNCATE: Rules = rules![truncate_cast, narrow_expression, undemanded_operand, truncate_to_bit];
+pub const TRUNCATE_WIDE: Rules = rules![truncate_cast];
 pub const OTHER: Rules = rules![cast_and_back];
 
 const NARROWING_DEPTH: u32 = 6;

@@ -12,10 +12,12 @@ const DEPTH: u32 = 3;
 
 /// `(x | 0x100) & 0xff`  →  `x & 0xff`, and so for whatever changes only bits that go unused
 pub(super) fn undemanded_operand(cx: &mut Combiner, inst: Value) -> Option<Value> {
-    let index = usize::from(cx.op(inst) == Op::Bin(RotR));
+    let index = usize::from(matches!(cx.op(inst), Op::Bin(RotR)));
     let wanted = operand_bits(cx, inst, index, cx.ty(inst).mask());
+    let old = cx.arg(inst, index);
+    let new = (wanted != cx.ty(old).mask()).then(|| simpler(cx, old, wanted, DEPTH))??;
     let mut args = SmallVec::<[Value; 2]>::from_slice(cx.args(inst));
-    args[index] = (wanted != cx.ty(args[index]).mask()).then(|| simpler(cx, args[index], wanted, DEPTH))??;
+    args[index] = new;
     cx.rewrite(cx.op(inst), &args, Flags::empty())
 }
 

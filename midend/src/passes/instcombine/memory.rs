@@ -135,7 +135,7 @@ fn idle_write(cx: &mut Combiner, inst: Value) -> Option<Value> {
         [to, value] if matches!(cx.op(value), Op::Load(_)) => {
             cx.arg(value, 0) == to && cx.next_inst(value) == Some(inst)
         }
-        [_, value] => cx.op(value) == Op::Undef,
+        [_, value] => matches!(cx.op(value), Op::Undef),
         [to, from, length] => to == from || cx.is_const(length, 0),
         _ => false,
     };

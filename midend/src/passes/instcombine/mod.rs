@@ -9,6 +9,8 @@
 //! - arithmetic, compares and phis as narrow as they can be without adding an instruction;
 //! - `zext(trunc x)` as a mask, `sext` of a non-negative value as `zext nneg`;
 //! - a mask after its shift, and a pointer's constant offset after its indices.
+//!
+//! It runs many times on a function, and each time looks only at what has changed since and at what closely follows.
 
 mod arithmetic;
 mod bitwise;
@@ -16,6 +18,7 @@ mod byte_order;
 mod casts;
 mod compare;
 mod demanded;
+mod facts;
 mod float;
 mod logic;
 mod memory;
@@ -30,50 +33,54 @@ use minicc_ir::remark::Outcome;
 use minicc_ir::{BinOp, Builder, Cast, Flags, Function, IntPred, Op, Type, Value};
 use smallvec::SmallVec;
 
+use self::facts::Facts;
 use crate::analysis::fact::Fact;
 use crate::analysis::transfer;
 use crate::context::Context;
 use crate::edit::is_dead;
 use crate::pattern::Pattern;
 
-/// A rewrite, under its function's name.
-pub struct Rule {
-    name: &'static str,
-    apply: fn(&mut Combiner<'_, '_>, Value) -> Option<Value>,
+/// Rewrites, in the order they are tried.
+pub struct Rules {
+    names: &'static [&'static str],
+    /// Returns the result of the first that applies, and its name.
+    apply: fn(&mut Combiner<'_, '_>, Value) -> Option<(Value, &'static str)>,
 }
 
 macro_rules! rules {
-    ($($rule:ident),* $(,)?) => { &[$(super::Rule { name: stringify!($rule), apply: $rule }),*] };
+    ($($rule:ident),* $(,)?) => {
+        Rules {
+            names: &[$(stringify!($rule)),*],
+            apply: |cx, inst| None$(.or_else(|| Some(($rule(cx, inst)?, stringify!($rule)))))*,
+        }
+    };
 }
 use rules;
 
-type Rules = &'static [Rule];
-
-/// The rules for an operation, in the order they are tried.
-fn rules_for(op: Op) -> [Rules; 2] {
+fn rules_for(op: Op) -> &'static [Rules] {
     use BinOp::*;
     match op {
-        Op::Bin(Add) => [arithmetic::COMMON, arithmetic::ADD],
-        Op::Bin(Sub) => [arithmetic::COMMON, arithmetic::SUB],
-        Op::Bin(Mul) => [arithmetic::COMMON, arithmetic::MUL],
-        Op::Bin(UDiv | SDiv | URem | SRem) => [arithmetic::COMMON, arithmetic::DIVIDE],
-        Op::Bin(UMin | UMax | SMin | SMax) => [arithmetic::COMMON, select::MIN_MAX],
-        Op::Bin(And | Or | Xor) => [arithmetic::COMMON, bitwise::BITWISE],
-        Op::Bin(Shl | LShr | AShr | RotR) => [arithmetic::COMMON, shifts::SHIFT],
-        Op::Un(_) | Op::Extract(_) | Op::Freeze => [arithmetic::UNARY, &[]],
-        Op::Cast(Cast::ZExt | Cast::SExt) => [casts::EXTEND, phi::EXTEND],
-        Op::Cast(Cast::Trunc) => [casts::TRUNCATE, &[]],
-        Op::Cast(_) => [casts::OTHER, float::CAST],
-        Op::ICmp(_) => [compare::COMPARE, &[]],
-        Op::Select => [select::SELECT, float::SELECT],
-        Op::Float(_) | Op::FCmp(_) => [float::FLOAT, &[]],
-        Op::Phi => [phi::PHI, &[]],
-        Op::PtrAdd => [memory::POINTER, &[]],
-        Op::Load(_) => [memory::LOAD, &[]],
-        Op::Store(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => [memory::WRITE, &[]],
-        Op::Call(_) | Op::IsConstant | Op::Assume => [memory::CALL, &[]],
-        Op::CondBr(_) | Op::Switch(_) => [logic::BRANCH, &[]],
-        _ => [&[], &[]],
+        Op::Bin(Add) => &[arithmetic::COMMON, arithmetic::ADD],
+        Op::Bin(Sub) => &[arithmetic::COMMON, arithmetic::SUB],
+        Op::Bin(Mul) => &[arithmetic::COMMON, arithmetic::MUL],
+        Op::Bin(UDiv | SDiv | URem | SRem) => &[arithmetic::COMMON, arithmetic::DIVIDE],
+        Op::Bin(UMin | UMax | SMin | SMax) => &[arithmetic::COMMON, select::MIN_MAX],
+        Op::Bin(And | Or | Xor) => &[arithmetic::COMMON, bitwise::BITWISE],
+        Op::Bin(Shl | LShr | AShr | RotR) => &[arithmetic::COMMON, shifts::SHIFT],
+        Op::Un(_) | Op::Extract(_) | Op::Freeze => &[arithmetic::UNARY],
+        Op::Cast(Cast::ZExt | Cast::SExt) => &[casts::EXTEND, phi::EXTEND],
+        Op::Cast(Cast::Trunc) => &[casts::TRUNCATE],
+        Op::Cast(_) => &[casts::OTHER, float::CAST],
+        Op::ICmp(_) => &[compare::COMPARE],
+        Op::Select => &[select::SELECT, float::SELECT],
+        Op::Float(_) | Op::FCmp(_) => &[float::FLOAT],
+        Op::Phi => &[phi::PHI],
+        Op::PtrAdd => &[memory::POINTER],
+        Op::Load(_) => &[memory::LOAD],
+        Op::Store(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => &[memory::WRITE],
+        Op::Call(_) | Op::IsConstant | Op::Assume => &[memory::CALL],
+        Op::CondBr(_) | Op::Switch(_) => &[logic::BRANCH],
+        _ => &[],
     }
 }
 
@@ -108,38 +115,50 @@ pub fn rule_names() -> Vec<&'static str> {
         select::MIN_MAX,
     ];
     let names: std::collections::BTreeSet<_> =
-        tables.iter().flat_map(|rules| rules.iter().map(|rule| rule.name)).collect();
+        tables.iter().flat_map(|rules| rules.names.iter().copied()).collect();
     names.into_iter().collect()
 }
 
 /// Far more rewrites per instruction than any function needs: reaching it means that two rules undo each other.
 const MOST_REWRITES_EACH: usize = 64;
 
+/// How many instructions in a row are looked at again, counting from one that has changed.
+const REACH: u8 = 3;
+
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (cfg, count) = (cx.cfg(func), func.value_count());
-    let mut pending: Vec<_> =
-        cfg.dominators.order().iter().rev().flat_map(|&block| func.insts_reversed(block)).collect();
-    let mut states = SecondaryMap::<Value, State>::with_capacity(count);
-    pending.iter().for_each(|&inst| states[inst].queued = true);
-    let current = *pending.last().expect("a function has a terminator");
-    let fuel = MOST_REWRITES_EACH * pending.len();
-    let facts = Vec::with_capacity(pending.len() / 2);
-    let mut combiner =
-        Combiner { func, cx, current, states, facts, pending: std::mem::take(&mut pending), fuel, changed: false };
-    while let Some(inst) = combiner.pending.pop() {
-        combiner.states[inst].queued = false;
-        if combiner.block_of(inst).is_some() {
-            combiner.visit(inst);
+    let (mut pending, mut states) = (Vec::with_capacity(count), SecondaryMap::<Value, State>::new());
+    states.resize(count + count / 4);
+    for &block in cfg.dominators.order().iter().rev() {
+        for inst in func.insts_reversed(block) {
+            states[inst].queued = true;
+            pending.push(inst);
         }
     }
-    combiner.changed
+    let current = *pending.last().expect("a function has a terminator");
+    let (fuel, facts) = (MOST_REWRITES_EACH * pending.len(), Facts::new(count));
+    let mut combiner = Combiner { func, cx, current, states, facts, pending, fuel, changed: false };
+    while let Some(inst) = combiner.pending.pop() {
+        combiner.visit(inst);
+    }
+    let changed = combiner.changed;
+    func.settle_all();
+    changed
 }
 
 #[derive(Clone, Copy, Default)]
 struct State {
     queued: bool,
-    /// One more than the index of its fact.
-    fact: u32,
+    /// How many instructions, counting from this one, a change still reaches.
+    reach: u8,
+}
+
+impl State {
+    /// Makes the instruction due for a look. Returns whether it has yet to be queued.
+    fn wake(&mut self) -> bool {
+        self.reach = self.reach.max(1);
+        !std::mem::replace(&mut self.queued, true)
+    }
 }
 
 pub struct Combiner<'a, 'b> {
@@ -148,7 +167,7 @@ pub struct Combiner<'a, 'b> {
     /// New instructions go before this one.
     current: Value,
     states: SecondaryMap<Value, State>,
-    facts: Vec<Fact>,
+    facts: Facts,
     pending: Vec<Value>,
     fuel: usize,
     changed: bool,
@@ -162,10 +181,30 @@ impl Deref for Combiner<'_, '_> {
 }
 
 impl Combiner<'_, '_> {
+    #[inline]
     fn visit(&mut self, inst: Value) {
+        self.states[inst].queued = false;
         if is_dead(self.func, self.cx.symbols(), inst) {
-            return self.erase(inst);
+            self.erase(inst);
+        } else if self.block_of(inst).is_some() {
+            if self.is_near_change(inst) { self.combine(inst) } else { self.facts.defer(inst) }
         }
+    }
+
+    fn is_near_change(&mut self, inst: Value) -> bool {
+        let (is_phi, mut reach) = (self.is_phi(inst), self.states[inst].reach);
+        for &arg in self.args(inst) {
+            // A phi comes before what it takes round a loop.
+            let is_ahead = is_phi && !self.is_settled(arg) && self.block_of(arg).is_some();
+            reach = reach.max(if is_ahead { REACH } else { self.states[arg].reach }.saturating_sub(1));
+        }
+        let reach = if self.is_settled(inst) { reach } else { REACH };
+        self.states[inst].reach = if is_phi || self.op(inst).is_pure() { reach } else { 0 };
+        reach > 0
+    }
+
+    #[inline(never)]
+    fn combine(&mut self, inst: Value) {
         self.current = inst;
         let first_new = self.value_count();
         let Some(new) = self.fold_constant(inst).or_else(|| self.apply_rules(inst)) else { return };
@@ -175,8 +214,8 @@ impl Combiner<'_, '_> {
         if self.block_of(inst).is_some() {
             self.enqueue_users(inst);
             if new == inst {
-                self.states[inst].fact = 0;
-                self.enqueue(inst);
+                self.facts.forget(inst);
+self.enqueue(inst);
             } else {
                 self.replace(inst, new);
             }
@@ -194,11 +233,11 @@ impl Combiner<'_, '_> {
             let args = SmallVec::<[Value; 4]>::from_slice(args);
             return self.func.fold(op, ty, &args);
         }
-        if !ty.is_small_int() || !(op.is_pure() || op == Op::Phi || matches!(op, Op::Load(access) if access.is_plain()))
+        if !ty.is_small_int() || !(op.is_pure() || self.is_phi(inst) || matches!(op, Op::Load(access) if access.is_plain()))
         {
             return None;
         }
-        self.states[inst].fact = 0;
+        self.facts.forget(inst);
         self.fact(inst).constant().map(|bits| self.constant(ty, bits))
     }
 
@@ -208,34 +247,26 @@ impl Combiner<'_, '_> {
         let has_wide = is_wide(&inst) || self.args(inst).first().is_some_and(is_wide);
         let tables = match op {
             _ if self.fuel == 0 => return None,
-            Op::Cast(Cast::Trunc) if has_wide => [&casts::TRUNCATE[..1], &[]],
+            Op::Cast(Cast::Trunc) if has_wide => &[casts::TRUNCATE_WIDE],
             _ if has_wide && op.is_pure() => return None,
             _ => rules_for(op),
         };
-        for rule in tables.into_iter().flatten() {
-            if let Some(new) = (rule.apply)(self, inst) {
-                if self.cx.counts_rules {
-                    assert!(self.fuel > 1, "the rule {} is being undone", rule.name);
-                    *self.cx.report.rules_fired.entry(rule.name).or_default() += 1;
-                }
-                return Some(new);
-            }
+        let (new, rule) = tables.iter().find_map(|rules| (rules.apply)(self, inst))?;
+        if self.cx.counts_rules {
+            assert!(self.fuel > 1, "the rule {rule} is being undone");
+            *self.cx.report.rules_fired.entry(rule).or_default() += 1;
         }
-        None
+        Some(new)
     }
 
     fn enqueue(&mut self, value: Value) {
-        if self.block_of(value).is_some() && !std::mem::replace(&mut self.states[value].queued, true) {
+        if self.block_of(value).is_some() && self.states[value].wake() {
             self.pending.push(value);
         }
     }
 
     fn enqueue_users(&mut self, value: Value) {
-        for user in self.func.users(value) {
-            if !std::mem::replace(&mut self.states[user].queued, true) {
-                self.pending.push(user);
-            }
-        }
+        self.pending.extend(self.func.users(value).filter(|&user| self.states[user].wake()));
     }
 
     /// Looks again at a value that has lost a use: it may be dead, or its last user may now take it apart.
@@ -288,39 +319,9 @@ impl Combiner<'_, '_> {
         Some(self.current)
     }
 
+    #[inline]
     fn fact(&mut self, value: Value) -> Fact {
-        self.fact_within(value, 4)
-    }
-
-    fn fact_within(&mut self, value: Value, depth: u32) -> Fact {
-        fn find(
-            func: &Function,
-            cx: &Context<'_>,
-            states: &SecondaryMap<Value, State>,
-            facts: &[Fact],
-            value: Value,
-            depth: u32,
-        ) -> Fact {
-            let of = |arg| find(func, cx, states, facts, arg, depth - 1);
-            let fact = match (func.op(value), states[value].fact) {
-                (Op::Const(bits), _) => return Fact::exactly(func.ty(value), bits),
-                (_, index @ 1..) => return facts[index as usize - 1],
-                _ if depth == 0 => return Fact::any(func.ty(value)),
-                (Op::Phi, _) if func.args(value).len() > 8 || depth < 4 => return Fact::any(func.ty(value)),
-                (Op::Phi, _) => func
-                    .args(value)
-                    .iter()
-                    .fold(Fact::NONE, |all, &arg| all.union(&find(func, cx, states, facts, arg, 2))),
-                _ => transfer::evaluate(func, cx.world, value, func.flags(value), of),
-            };
-            if fact.is_none() { Fact::any(func.ty(value)) } else { fact }
-        }
-        let fact = find(self.func, self.cx, &self.states, &self.facts, value, depth);
-        if self.states[value].fact == 0 && self.as_const(value).is_none() {
-            self.facts.push(fact);
-            self.states[value].fact = self.facts.len() as u32;
-        }
-        fact
+        self.facts.of(self.func, self.cx.world, value)
     }
 
     /// Whether an `Add`, `Sub`, `Mul` or `Shl` has the flag for not wrapping, or could have.

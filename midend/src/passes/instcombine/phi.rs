@@ -25,7 +25,7 @@ fn narrow_phi(cx: &mut Combiner, inst: Value) -> Option<Value> {
         Some(ext) => Some((ext.source, cx.ty(ext.source), ext.signed)),
         None => cx.as_low_mask(arg).map(|(x, kept)| (x, kept, false)),
     };
-    let is_fixed = |cx: &Combiner, arg| cx.as_const(arg).is_some() || cx.op(arg) == Op::Undef || arg == inst;
+    let is_fixed = |cx: &Combiner, arg| cx.as_const(arg).is_some() || matches!(cx.op(arg), Op::Undef) || arg == inst;
     let (_, narrow, signed) = source_of(cx, *cx.args(inst).iter().find(|&&arg| !is_fixed(cx, arg))?)?;
     let args = SmallVec::<[Value; 4]>::from_slice(cx.args(inst));
     let mut freed = 0;
@@ -46,7 +46,7 @@ fn narrow_phi(cx: &mut Combiner, inst: Value) -> Option<Value> {
         let incoming = match source_of(cx, arg) {
             Some((source, ..)) => cx.func.build_before(arg).resize(source, narrow, false),
             None if arg == inst => phi,
-            None if cx.op(arg) == Op::Undef => cx.func.undef(narrow),
+            None if matches!(cx.op(arg), Op::Undef) => cx.func.undef(narrow),
             None => cx.resize(arg, narrow, false),
         };
         cx.func.push_phi_arg(phi, incoming);
@@ -57,9 +57,9 @@ fn narrow_phi(cx: &mut Combiner, inst: Value) -> Option<Value> {
 /// `ext phi(true, c)`  →  `phi(1, ext c)`, on `i1` with at most one operand that is not constant
 fn extend_into_bit_phi(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let (ext, ty) = (cx.as_extended(inst)?, cx.ty(inst));
-    let bits = cx.sole(ext.source).filter(|&bits| cx.op(bits) == Op::Phi && cx.ty(bits) == Type::I1)?;
+    let bits = cx.sole(ext.source).filter(|&bits| cx.is_phi(bits) && cx.ty(bits) == Type::I1)?;
     let variable = cx.args(bits).iter().filter(|&&arg| cx.as_const(arg).is_none());
-    if variable.clone().count() > 1 || variable.clone().any(|&arg| cx.op(arg) == Op::Phi) {
+    if variable.clone().count() > 1 || variable.clone().any(|&arg| cx.is_phi(arg)) {
         return None;
     }
     let (block, loc) = (cx.block(bits), cx.loc(inst));

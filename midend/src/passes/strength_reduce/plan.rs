@@ -1,7 +1,7 @@
 //! Costs each way of counting a loop, in instructions per iteration.
 
 use minicc_ir::costs::AddressMode;
-use minicc_ir::{Function, Op, Type, Value};
+use minicc_ir::{Function, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Stream, Subject};
@@ -122,7 +122,7 @@ fn cost(func: &Function, cx: &Context<'_>, subject: &Subject<'_>, needs: &[Needs
     if let Some(exit) = &subject.exit {
         let tests_zero = func
             .as_icmp_const(exit.compare)
-            .is_some_and(|(pred, tested, bound)| pred.is_equality() && bound == 0 && func.op(tested) != Op::Phi);
+            .is_some_and(|(pred, tested, bound)| pred.is_equality() && bound == 0 && !func.is_phi(tested));
         each += f32::from(!replaces_exit && func.ty(exit.tested) < Type::I32) / 2.0;
         each += if tests_zero && !replaces_exit { 1.0 } else { 2.0 };
         once += if replaces_exit { exit.setup_cost(func) + 1 } else { 0 };

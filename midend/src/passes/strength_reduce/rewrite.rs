@@ -114,7 +114,7 @@ impl Rewriter<'_> {
         let can_wait = self
             .func
             .users(counter.next)
-            .all(|user| self.func.op(user) == Op::Phi || self.func.block(user) == self.shape.latch);
+            .all(|user| self.func.is_phi(user) || self.func.block(user) == self.shape.latch);
         let has_stepped = self.order.dominates(self.func, counter.next, stream.accesses[0].inst);
         let all_follow =
             stream.accesses.iter().all(|access| self.order.dominates(self.func, counter.next, access.inst));

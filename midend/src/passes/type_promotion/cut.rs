@@ -4,7 +4,7 @@
 //! be stopped right after the instruction, at the start of a block that reads it, or at one reader, each at the cost
 //! of how often that place runs.
 
-use minicc_ir::{Block, Function, Op, Use, Value};
+use minicc_ir::{Block, Function, Use, Value};
 use rustc_hash::FxHashMap;
 
 use super::Web;
@@ -55,7 +55,7 @@ impl Cut {
                 continue;
             }
             let mut from = node + 1;
-            if func.op(usage.user) != Op::Phi {
+            if !func.is_phi(usage.user) {
                 from = *this.blocks.entry((value, func.block(usage.user))).or_insert_with(|| {
                     let block_node = this.network.add_node();
                     this.network.add_edge(node + 1, block_node, forms.frequency(func, usage) * EARLY_PENALTY.powi(2));
@@ -107,7 +107,7 @@ impl Cut {
     pub fn place(&self, func: &Function, usage: Use) -> Place {
         let value = func.arg(usage.user, usage.index);
         let (supply, node) = self.values[&value];
-        let block_node = self.blocks.get(&(value, func.block(usage.user))).filter(|_| func.op(usage.user) != Op::Phi);
+        let block_node = self.blocks.get(&(value, func.block(usage.user))).filter(|_| !func.is_phi(usage.user));
         match () {
             () if supply == Supply::Free || !self.has_garbage[node] => Place::Nowhere,
             () if !self.has_garbage[node + 1] => Place::AfterDefinition,

@@ -48,7 +48,7 @@ fn split_mask(func: &mut Function, mask: Value) -> Option<()> {
             let bound = func.constant(narrow, bound);
             func.rewrite(user, Op::ICmp(pred), &[low, bound]);
         } else {
-            let reader = if func.op(user) == Op::Phi { func.terminator(func.use_block(usage)) } else { user };
+            let reader = if func.is_phi(user) { func.terminator(func.use_block(usage)) } else { user };
             let wide = func.build(minicc_ir::Position::Before(reader), func.loc(mask)).resize(low, ty, false);
             func.set_arg(user, index, wide);
         }

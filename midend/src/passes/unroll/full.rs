@@ -3,7 +3,7 @@
 //! The count comes from running the loop on facts, so counters that shift, or gain unknown low bits, count too.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{Block, Function, Op, OptLevel, Value};
+use minicc_ir::{Block, Function, OptLevel, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -115,7 +115,7 @@ impl Run<'_> {
         let fact = match self.facts.get(&value) {
             Some(&fact) => return fact,
             None if self.shape.is_invariant(func, value) => transfer::shallow(func, self.world, value, 2, true),
-            None if depth == 0 || func.op(value) == Op::Phi => Fact::NONE,
+            None if depth == 0 || func.is_phi(value) => Fact::NONE,
             None => transfer::evaluate(func, self.world, value, func.flags(value), |arg| self.fact(arg, depth - 1)),
         };
         *self.facts.entry(value).or_insert(if fact.is_none() { Fact::any(func.ty(value)) } else { fact })

@@ -58,6 +58,7 @@ passes! {
     JUMP_THREADING "jump-threading" Function(jump_threading::run) "Skips tests whose outcome a path has settled";
     DCE "dce" Function(dce::run) "Removes unused instructions and unused bits";
     ROTATE "loop-rotate" Function(rotate::run) "Moves a loop's test to its end";
+    NARROW_START "narrow-start" Function(narrow_start::run) "Tests before a loop that a variable starts as narrow as it stays";
     LICM "licm" Function(licm::run) "Hoists invariants, and keeps memory in registers across loops";
     UNSWITCH "unswitch" Function(unswitch::run) "Gives each outcome of an invariant test its own loop";
     LOOP_IDIOMS "loop-idioms" Function(loop_idioms::run) "Makes fill and copy loops memset and memcpy, and removes idle loops";
@@ -124,6 +125,7 @@ static OPTIMISED: &[Stage] = &[
     Each(&[
         Then(&[Run(&BUILTINS)], TIDY),
         Run(&ROTATE),
+        Run(&NARROW_START),
         Run(&PROPAGATE),
         Run(&LICM),
         Run(&UNROLL),

@@ -6,7 +6,6 @@ use std::ops::Range;
 use minicc_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
-
 use crate::analysis::alias::{Effect, Location, Object, escapes};
 use crate::analysis::memory::{MemoryMap, Touched};
 use crate::context::Context;
@@ -71,8 +70,12 @@ impl Search<'_> {
             // Round a loop the same values would name another address.
             let redefines =
                 block == home || self.location.address.parts().any(|part| self.func.block_of(part) == Some(block));
-            outcome =
-                if redefines || next > BUDGET / 4 { Some(false) } else { let range = memory.range(self.func, block); self.scan(&memory.effects[range]) };
+            outcome = if redefines || next > BUDGET / 4 {
+                Some(false)
+            } else {
+                let range = memory.range(self.func, block);
+                self.scan(&memory.effects[range])
+            };
         }
     }
 

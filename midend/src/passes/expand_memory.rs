@@ -14,7 +14,8 @@ const MOST_MOVES_FOR_SIZE: usize = 2;
 const BATCH: usize = 4;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let is_block = |op| matches!(op, Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) if access.is_plain());
+    let is_block =
+        |op| matches!(op, Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) if access.is_plain());
     let operations: Vec<_> = func.insts_with(is_block).collect();
     operations.into_iter().filter_map(|inst| expand(func, cx, inst)).count() > 0
 }

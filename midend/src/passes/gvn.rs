@@ -122,10 +122,8 @@ fn merge_phis(func: &mut Function, block: Block) -> bool {
     let count = phis.len();
     phis.retain(|&mut phi| only_incoming(func, phi).map(|value| func.replace(phi, value)).is_none());
     let key = |func: &Function, phi: Value| {
-        let operands = func
-            .args(phi)
-            .iter()
-            .map(|&arg| if func.is_phi(arg) { !func.block(arg).as_u32() } else { arg.as_u32() });
+        let operands =
+            func.args(phi).iter().map(|&arg| if func.is_phi(arg) { !func.block(arg).as_u32() } else { arg.as_u32() });
         (func.ty(phi), operands.fold(0u32, |hash, id| hash.wrapping_mul(31).wrapping_add(id)))
     };
     phis.sort_by_cached_key(|&phi| key(func, phi));
@@ -139,8 +137,7 @@ fn are_congruent(func: &Function, a: Value, b: Value) -> bool {
     let (mut pairs, mut next) = (smallvec::SmallVec::<[(Value, Value); MOST_PAIRS]>::from_slice(&[(a, b)]), 0);
     while let Some(&(a, b)) = pairs.get(next) {
         next += 1;
-        if !func.is_phi(a) || !func.is_phi(b) || func.block(a) != func.block(b) || pairs.len() > MOST_PAIRS
-        {
+        if !func.is_phi(a) || !func.is_phi(b) || func.block(a) != func.block(b) || pairs.len() > MOST_PAIRS {
             return false;
         }
         for pair in func.args(a).iter().copied().zip(func.args(b).iter().copied()) {

@@ -121,8 +121,9 @@ fn hoist_body(func: &mut Function, block: Block, head: Block) {
 fn flatten(func: &mut Function, cx: &Context<'_>, head: Block, is_in_loop: bool) -> bool {
     let branch = func.terminator(head);
     let (Op::CondBr(odds), &[left, right]) = (func.op(branch), func.succs(head)) else { return false };
-    let onward =
-        |arm| (matches!(func.op(func.terminator(arm)), Op::Br) && func.preds(arm).len() == 1).then(|| func.succs(arm)[0]);
+    let onward = |arm| {
+        (matches!(func.op(func.terminator(arm)), Op::Br) && func.preds(arm).len() == 1).then(|| func.succs(arm)[0])
+    };
     let (join, arms) = match (onward(left), onward(right)) {
         (Some(a), Some(b)) if a == b => (a, [left, right]),
         (Some(a), _) if a == right => (right, [left, head]),

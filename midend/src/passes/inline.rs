@@ -135,7 +135,7 @@ fn end_paths_that_never_return(func: &mut Function, cx: &Context<'_>) -> bool {
 
 fn inline_all(func: &mut Function, cx: &mut Context<'_>, sites: Vec<Site<'_>>) -> bool {
     let mut cloner = Cloner::default();
-func.reserve(sites.iter().map(|site| site.body.value_count()).sum());
+    func.reserve(sites.iter().map(|site| site.body.value_count()).sum());
     // From the end, so that splitting a block moves each instruction only once.
     for site in sites.iter().rev() {
         let name = &cx.symbols()[site.callee].name;

@@ -27,14 +27,14 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     for id in cfg.loops.inner_first() {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
         changed |= hoist(func, cx, &cfg, shape, &mut aliasing);
-promotions.push(shape);
+        promotions.push(shape);
     }
     // Promotion splits edges, so a loop is skipped once one around it or inside it has changed.
     let mut is_stale = vec![false; promotions.len().max(cfg.loops.inner_first().len())];
     for shape in promotions.into_iter().rev() {
         let inherited = cfg.loops.parent(shape.id).is_some_and(|parent| is_stale[parent.as_u32() as usize]);
-        is_stale[shape.id.as_u32() as usize] =
-            inherited || stores_in_one_place(func, shape) && Body::new(func, &cfg, shape, &mut aliasing).promote(func, cx);
+        is_stale[shape.id.as_u32() as usize] = inherited
+            || stores_in_one_place(func, shape) && Body::new(func, &cfg, shape, &mut aliasing).promote(func, cx);
     }
     changed || is_stale.contains(&true) || func.cfg_version() != start
 }
@@ -48,7 +48,9 @@ fn hoist(func: &mut Function, cx: &Context<'_>, cfg: &Cfg, shape: SimpleLoop<'_>
             if (func.op(inst).is_pure() || matches!(func.op(inst), Op::Load(_)))
                 && func.args(inst).iter().all(|&arg| shape.is_invariant(func, arg))
                 && (can_speculate(func, inst)
-                    || body.get_or_insert_with(|| Body::new(func, cfg, shape, aliasing)).can_hoist(func, cx, inst, aliasing))
+                    || body
+                        .get_or_insert_with(|| Body::new(func, cfg, shape, aliasing))
+                        .can_hoist(func, cx, inst, aliasing))
             {
                 func.move_to(inst, func.before_terminator(shape.preheader));
                 changed = true;
@@ -80,7 +82,9 @@ impl<'a> Body<'a> {
             let mut effects = Vec::with_capacity(32);
             for &block in shape.blocks() {
                 for inst in func.insts(block) {
-                    if effects.len() <= MOST_EFFECTS && let Some(effect) = aliasing.effect(func, inst) {
+                    if effects.len() <= MOST_EFFECTS
+                        && let Some(effect) = aliasing.effect(func, inst)
+                    {
                         effects.push((inst, effect));
                     }
                 }

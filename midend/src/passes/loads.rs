@@ -8,7 +8,6 @@ use minicc_ir::graph::Frequencies;
 use minicc_ir::{Access, Block, Builder, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
-
 use crate::analysis::address::{Address, Sum, Term};
 use crate::analysis::alias::{Effect, Location};
 use crate::analysis::knowledge::World;
@@ -85,8 +84,8 @@ pub struct LoadFinder<'a> {
     world: World<'a>,
     ssa: SsaBuilder,
     visits: Vec<Visit>,
-/// The wanted location, and how it is named above the phis that make its address.
-locations: Vec<Location>,
+    /// The wanted location, and how it is named above the phis that make its address.
+    locations: Vec<Location>,
     /// One more than each visited block's index in `visits`.
     visit_of: SecondaryMap<Block, u32>,
 }
@@ -141,12 +140,7 @@ impl<'a> LoadFinder<'a> {
     }
 
     /// Walks back from the start of the load's block. Fails if some block is reached with two different addresses.
-    fn explore(
-        &mut self,
-        func: &Function,
-        load: Value, mut budget: usize,
-        partial: Option<&Cfg>,
-    ) -> Option<()> {
+    fn explore(&mut self, func: &Function, load: Value, mut budget: usize, partial: Option<&Cfg>) -> Option<()> {
         let (ty, home) = (func.ty(load), func.block(load));
         let mut pending = SmallVec::<[(Block, usize); 16]>::new();
         let is_in_loop = |block| {
@@ -193,9 +187,16 @@ impl<'a> LoadFinder<'a> {
     }
 
     /// Queues the predecessors with the address as each sees it. False if the address is made in this block.
-    fn push_preds(&mut self, func: &Function, block: Block, at: usize, pending: &mut SmallVec<[(Block, usize); 16]>) -> bool {
+    fn push_preds(
+        &mut self,
+        func: &Function,
+        block: Block,
+        at: usize,
+        pending: &mut SmallVec<[(Block, usize); 16]>,
+    ) -> bool {
         let preds = func.preds(block);
-        let mut local_parts = self.locations[at].address.parts().filter(|&part| func.block_of(part) == Some(block)).peekable();
+        let mut local_parts =
+            self.locations[at].address.parts().filter(|&part| func.block_of(part) == Some(block)).peekable();
         let differs = local_parts.peek().is_some();
         if preds.is_empty() || preds.len() > BUDGET || !{ local_parts }.all(|part| func.is_phi(part)) {
             return false;
@@ -219,7 +220,8 @@ impl<'a> LoadFinder<'a> {
         };
         moved.offset.constant = moved.offset.constant.wrapping_add(offset.constant);
         for &term in &offset.terms {
-            let (value, mut steps) = (if is_local(term.value) { func.arg(term.value, index) } else { term.value }, 0..4);
+            let (value, mut steps) =
+                (if is_local(term.value) { func.arg(term.value, index) } else { term.value }, 0..4);
             let may_open = &mut |_| value != term.value && steps.next().is_some();
             moved.offset.add_opened(func, word, Term { value, ..term }, may_open);
         }

@@ -36,7 +36,8 @@ impl Merger<'_, '_> {
         let is_part = |&arg: &Value| {
             matches!(func.op(arg), Op::Cast(_) | Op::Un(_) | Op::Bin(BinOp::Or | BinOp::Add | BinOp::Shl | BinOp::And))
         };
-        let is_join = |inst| matches!(func.op(inst), Op::Bin(BinOp::Or | BinOp::Add)) && func.args(inst).iter().all(is_part);
+        let is_join =
+            |inst| matches!(func.op(inst), Op::Bin(BinOp::Or | BinOp::Add)) && func.args(inst).iter().all(is_part);
         let candidates: SmallVec<[Value; 16]> =
             func.insts_reversed(block).filter(|&inst| is_narrow_store(inst) || is_join(inst)).collect();
         for inst in candidates {

@@ -18,6 +18,7 @@ pub mod licm;
 pub mod loads;
 pub mod loop_idioms;
 pub mod merge_memory;
+pub mod narrow_start;
 pub mod propagate;
 pub mod reassociate;
 pub mod rotate;

@@ -86,8 +86,7 @@ fn skip_if_empty(func: &mut Function, block: Block) {
     if !is_empty || is_costly || next == block || block == func.entry() || func.label(block).is_some() {
         return;
     }
-    let feeds_only_next =
-        |phi| func.uses(phi).all(|usage| func.is_phi(usage.user) && func.use_block(usage) == block);
+    let feeds_only_next = |phi| func.uses(phi).all(|usage| func.is_phi(usage.user) && func.use_block(usage) == block);
     if !func.phis(block).all(feeds_only_next) {
         return;
     }

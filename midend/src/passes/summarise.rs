@@ -41,7 +41,7 @@ pub fn examine(func: &mut Function, cx: &mut Context<'_>) -> Findings {
         return Findings::default();
     }
     let cfg = cx.cfg(func);
-func.compact();
+    func.compact();
     if !cx.symbols().has_final_definition(cx.world.current) && !must_inline {
         return Findings::default();
     }
@@ -76,7 +76,7 @@ fn inline_info(func: &Function, cx: &Context<'_>, loops: &Loops) -> Option<Inlin
         }
     }
     let slot_size = |leaf| if let Op::Slot(slot) = func.op(leaf) { func.slots[slot].size } else { 0 };
-    
+
     func.blocks().all(|block| func.label(block).is_none()).then(|| InlineInfo {
         size,
         frame_bytes: func.addresses().map(slot_size).fold(0, u64::saturating_add),

@@ -169,7 +169,8 @@ pub fn sink_to_uses(func: &mut Function, cx: &mut Context<'_>) -> bool {
             && is_only_accessed_by(func, cx.costs, address, mode)
             && (matches!(mode, AddressMode::Offset(_)) || func.users(address).all(is_no_deeper))
     };
-    let addresses: Vec<_> = func.all_insts().filter(|&inst| matches!(func.op(inst), Op::PtrAdd)).filter(is_movable).collect();
+    let addresses: Vec<_> =
+        func.all_insts().filter(|&inst| matches!(func.op(inst), Op::PtrAdd)).filter(is_movable).collect();
     for &address in &addresses {
         let (home, args, flags) = (func.block(address), func.args_array::<2>(address), func.flags(address));
         for access in func.users(address).filter(|&user| func.block(user) != home).collect::<SmallVec<[Value; 8]>>() {

@@ -79,10 +79,13 @@ impl Facts {
         let fact = match func.op(value) {
             Op::Phi if func.args(value).len() > MOST_PHI_OPERANDS || depth < DEPTH => any,
             Op::Phi => {
-                let join = |all: Fact, &arg| Some(all.union(&self.operand(func, world, arg, 2))).filter(|all| *all != any);
+                let join =
+                    |all: Fact, &arg| Some(all.union(&self.operand(func, world, arg, 2))).filter(|all| *all != any);
                 func.args(value).iter().try_fold(Fact::NONE, join).unwrap_or(any)
             }
-            _ => transfer::evaluate(func, world, value, func.flags(value), |arg| self.operand(func, world, arg, depth - 1)),
+            _ => transfer::evaluate(func, world, value, func.flags(value), |arg| {
+                self.operand(func, world, arg, depth - 1)
+            }),
         };
         if fact.is_none() { any } else { fact }
     }

@@ -114,8 +114,7 @@ pub fn rule_names() -> Vec<&'static str> {
         select::SELECT,
         select::MIN_MAX,
     ];
-    let names: std::collections::BTreeSet<_> =
-        tables.iter().flat_map(|rules| rules.names.iter().copied()).collect();
+    let names: std::collections::BTreeSet<_> = tables.iter().flat_map(|rules| rules.names.iter().copied()).collect();
     names.into_iter().collect()
 }
 
@@ -215,7 +214,7 @@ impl Combiner<'_, '_> {
             self.enqueue_users(inst);
             if new == inst {
                 self.facts.forget(inst);
-self.enqueue(inst);
+                self.enqueue(inst);
             } else {
                 self.replace(inst, new);
             }
@@ -233,7 +232,8 @@ self.enqueue(inst);
             let args = SmallVec::<[Value; 4]>::from_slice(args);
             return self.func.fold(op, ty, &args);
         }
-        if !ty.is_small_int() || !(op.is_pure() || self.is_phi(inst) || matches!(op, Op::Load(access) if access.is_plain()))
+        if !ty.is_small_int()
+            || !(op.is_pure() || self.is_phi(inst) || matches!(op, Op::Load(access) if access.is_plain()))
         {
             return None;
         }

@@ -119,9 +119,7 @@ impl Rewriter<'_, '_> {
         let is_local = place == Place::StartOfBlock && self.func.block_of(value) != Some(block);
         let key = (value, is_local.then_some(block));
         let (at, loc) = match place {
-            Place::AtUse if self.func.is_phi(usage.user) => {
-                (self.func.before_terminator(block), self.func.loc(value))
-            }
+            Place::AtUse if self.func.is_phi(usage.user) => (self.func.before_terminator(block), self.func.loc(value)),
             Place::AtUse => (Position::Before(usage.user), self.func.loc(usage.user)),
             _ if let Some(&wide) = self.wide.get(&key) => return wide,
             _ if is_local => (self.func.after_phis(block), self.func.loc(usage.user)),

@@ -1,6 +1,6 @@
 //! Translation phases 1 to 3: bytes to preprocessing tokens.
 //!
-//! logos recognises the tokens, except that words and brackets take a shorter way. Blanks, comments and dead lines are
+//! logos recognises the tokens, except that the commonest take a shorter way. Blanks, comments and dead lines are
 //! passed over a chunk at a time, and a token that a backslash-newline interrupts is recognised again from a joined copy.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use logos::Logos;
 use minicc_ir::Span;
 
-use crate::scan::{CHUNK_BYTES, Chunk, find, find_any};
+use crate::scan::{CHUNK_BYTES, Chunk, find_any};
 use crate::symbol::{Symbols, sym};
 use crate::token::{Flags, Kind, Token};
 
@@ -51,32 +51,60 @@ pub fn first_token(text: &[u8]) -> (Kind, usize) {
 #[inline]
 pub fn make_token(kind: Kind, text: &[u8], length: usize, span: Span, symbols: &mut Symbols) -> Token {
     let is_plain_punctuator = kind.punctuator().len() == length;
-    let symbol =
-        if is_plain_punctuator { sym::EMPTY } else { symbols.intern_from(Chunk::at(text, 0), &text[..length]) };
+    let symbol = if is_plain_punctuator { sym::EMPTY } else { symbols.intern_start(text, length) };
     Token::new(kind, symbol, span)
 }
 
-/// The kind of token that a byte starts, where that byte alone tells. `End` is for what may lie between tokens.
-const STARTED_BY: [Kind; 256] = {
-    let (mut kinds, mut byte) = ([Kind::Other; 256], 0);
+/// What a byte tells about the token that it starts or follows.
+#[derive(Clone, Copy)]
+struct Clue {
+    /// The token that it starts, if that is a word or is this byte alone. `End` is for layout, and `Other` for doubt.
+    starts: Kind,
+    /// That token is not sure to be over if the next byte's `continues` has one of these bits.
+    ends_unless: u8,
+    continues: u8,
+}
+
+const CLUES: [Clue; 256] = {
+    const WORD: u8 = 1;
+    const NUMBER: u8 = 2;
+    const OPERATOR: u8 = 4;
+    let (mut clues, mut byte) = ([Clue { starts: Kind::Other, ends_unless: 0, continues: 0 }; 256], 0);
     while byte < 256 {
-        kinds[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Kind::Identifier,
-            b'(' => Kind::LeftParen,
-            b')' => Kind::RightParen,
-            b'[' => Kind::LeftBracket,
-            b']' => Kind::RightBracket,
-            b'{' => Kind::LeftBrace,
-            b'}' => Kind::RightBrace,
-            b',' => Kind::Comma,
-            b';' => Kind::Semicolon,
-            b'\n' | b'/' | b'\\' => Kind::End,
-            other if is_blank(other) => Kind::End,
-            _ => Kind::Other,
+        let (starts, ends_unless) = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => (Kind::Identifier, WORD),
+            b'0'..=b'9' => (Kind::Number, WORD | NUMBER),
+            b'(' => (Kind::LeftParen, 0),
+            b')' => (Kind::RightParen, 0),
+            b'[' => (Kind::LeftBracket, 0),
+            b']' => (Kind::RightBracket, 0),
+            b'{' => (Kind::LeftBrace, 0),
+            b'}' => (Kind::RightBrace, 0),
+            b',' => (Kind::Comma, 0),
+            b';' => (Kind::Semicolon, 0),
+            b'#' => (Kind::Hash, OPERATOR),
+            b'*' => (Kind::Star, OPERATOR),
+            b'=' => (Kind::Assign, OPERATOR),
+            b'!' => (Kind::Bang, OPERATOR),
+            b'&' => (Kind::Amp, OPERATOR),
+            b'+' => (Kind::Plus, OPERATOR),
+            b'-' => (Kind::Minus, OPERATOR),
+            b'\n' | b'/' | b'\\' => (Kind::End, 0),
+            other if is_blank(other) => (Kind::End, 0),
+            _ => (Kind::Other, 0),
         };
+        let continues = match byte as u8 {
+            b'\\' => WORD | OPERATOR,
+            b'$' | b'\'' | b'"' | 0x80.. => WORD,
+            b'+' | b'-' => NUMBER | OPERATOR,
+            b'.' => NUMBER,
+            b'#' | b'=' | b'&' | b'>' => OPERATOR,
+            _ => 0,
+        };
+        clues[byte] = Clue { starts, ends_unless, continues };
         byte += 1;
     }
-    kinds
+    clues
 };
 
 /// The tokens of one line of text that is in no file, each placed at `span`.
@@ -172,13 +200,14 @@ pub struct Lexer {
     /// The offset of the text in the source map.
     base: u32,
     position: usize,
-    at_line_start: bool,
+    /// That of the next token, from what has been passed so far.
+    layout: Flags,
     digit_separators: bool,
 }
 
 impl Lexer {
     pub fn new(text: Arc<Vec<u8>>, base: u32, digit_separators: bool) -> Self {
-        Self { text, base, position: 0, at_line_start: true, digit_separators }
+        Self { text, base, position: 0, layout: Flags::LINE_START, digit_separators }
     }
 
     pub fn offset(&self) -> u32 {
@@ -193,17 +222,23 @@ impl Lexer {
         matches!(self.text.get(self.position), Some(b'(' | b'\\'))
     }
 
+    /// Whether the name of a directive that comes next may start with `if`, `el` or `en`.
+    pub fn may_be_at_conditional(&self) -> bool {
+        let start = self.position + Chunk::at(&self.text, self.position).among(b" ").trailing_ones() as usize;
+        !matches!(self.text[start..], [b'd' | b'u', ..] | [b'i', b'n', ..])
+    }
+
     /// Goes to `offset`, in the middle of a line.
     pub fn seek(&mut self, offset: u32) {
         self.position = (offset - self.base) as usize;
-        self.at_line_start = false;
+        self.layout = Flags::empty();
     }
 
-    /// Passes blanks and comments, and newlines too unless `IN_LINE`. Gives the layout after them.
+    /// Passes blanks and comments, and newlines too unless `IN_LINE`.
     #[inline(never)]
-    fn skip_blanks<const IN_LINE: bool>(&mut self, mut flags: Flags) -> Flags {
+    fn skip_blanks<const IN_LINE: bool>(&mut self) {
         let text = &self.text[..];
-        let mut at = self.position;
+        let (mut at, mut flags) = (self.position, self.layout);
         while let Some(&byte) = text.get(at) {
             match byte {
                 b'\n' if !IN_LINE => {
@@ -212,7 +247,7 @@ impl Lexer {
                 }
                 _ if is_blank(byte) => {
                     flags |= Flags::SPACE_BEFORE;
-                    at = find(text, at + 1, |chunk| !chunk.among(b" \t"));
+                    at += 1 + Chunk::at(text, at + 1).among(b" \t").trailing_ones() as usize;
                 }
                 b'/' => {
                     let Comment::EndsAt(end) = comment(text, at) else { break };
@@ -223,59 +258,66 @@ impl Lexer {
                 _ => break,
             }
         }
-        self.position = at;
-        self.at_line_start |= flags.contains(Flags::LINE_START);
-        flags
+        (self.position, self.layout) = (at, flags);
     }
 
     /// Where the next token starts, or nothing at the end of the file.
     pub fn next_offset(&mut self) -> Option<u32> {
-        self.skip_blanks::<false>(Flags::empty());
+        self.skip_blanks::<false>();
         (self.position < self.text.len()).then(|| self.offset())
     }
 
     /// The next token. With `IN_LINE`, a newline is not passed but gives `Kind::End`.
     #[inline(always)]
     pub fn next<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Token {
-        let started =
-            |this: &Self| this.text.get(this.position).map_or(Kind::End, |&byte| STARTED_BY[usize::from(byte)]);
-        let is_spaced = self.text.get(self.position) == Some(&b' ');
-        self.position += usize::from(is_spaced);
-        let mut flags = Flags::from_bits_retain(Flags::SPACE_BEFORE.bits() * u8::from(is_spaced));
-        flags.set(Flags::LINE_START, self.at_line_start);
-        let mut kind = started(self);
-        if kind == Kind::End {
-            flags = self.skip_blanks::<IN_LINE>(flags);
-            kind = started(self);
-        }
-        let (text, start) = (&self.text[..], self.position);
-        let (end, symbol) = match kind {
-            Kind::Identifier => {
-                let first = Chunk::at(text, start);
-                let mut end = start + first.word_bytes().trailing_ones() as usize;
-                if end == start + CHUNK_BYTES {
-                    end = find(text, end, |chunk| !chunk.word_bytes());
-                }
-                if matches!(text.get(end), Some(b'\\' | b'\'' | b'"')) {
-                    return self.any_token(flags, symbols);
-                }
-                (end, symbols.intern_from(first, &text[start..end]))
-            }
-            Kind::End | Kind::Other => return self.any_token(flags, symbols),
-            _ => (start + 1, sym::EMPTY),
-        };
-        (self.position, self.at_line_start) = (end, false);
-        Token { kind, flags, symbol, span: Span::new(self.base + start as u32, self.base + end as u32) }
+        self.next_common::<IN_LINE>(symbols).unwrap_or_else(|| self.next_of_any_kind::<IN_LINE>(symbols))
     }
 
-    /// The token that starts right here.
+    /// The next token if `CLUES` can tell it. Otherwise it may only pass layout, which the next call takes account of.
+    #[inline(always)]
+    pub fn next_common<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Option<Token> {
+        let (mut start, mut flags) = (self.position, self.layout);
+        let &[first, second] = self.text.get(start..)?.first_chunk()?;
+        let is_spaced = first == b' ';
+        start += usize::from(is_spaced);
+        flags |= Flags::from_bits_retain(Flags::SPACE_BEFORE.bits() * u8::from(is_spaced));
+        let mut clue = CLUES[usize::from(if is_spaced { second } else { first })];
+        if clue.starts == Kind::End {
+            self.skip_blanks::<IN_LINE>();
+            (start, flags) = (self.position, self.layout);
+            clue = CLUES[usize::from(*self.text.get(start)?)];
+        }
+        let window: &[u8; 3 * CHUNK_BYTES + 1] = self.text.get(start..)?.first_chunk()?;
+        let ends_at = |length: usize| CLUES[usize::from(window[length])].continues & clue.ends_unless == 0;
+        let (length, symbol) = match clue.starts {
+            Kind::Identifier | Kind::Number => {
+                let word_bytes = |index| u64::from(Chunk::at(window, index * CHUNK_BYTES).word_bytes());
+                let length = word_bytes(0).trailing_ones() as usize;
+                if length < CHUNK_BYTES {
+                    (length, ends_at(length).then(|| symbols.intern_short(Chunk::at(window, 0), length))?)
+                } else {
+                    let length = CHUNK_BYTES + (word_bytes(1) | word_bytes(2) << CHUNK_BYTES).trailing_ones() as usize;
+                    let is_whole = length < 3 * CHUNK_BYTES && ends_at(length);
+                    (length, is_whole.then(|| symbols.intern_start(window, length))?)
+                }
+            }
+            Kind::End | Kind::Other => return None,
+            _ => (1, ends_at(1).then_some(sym::EMPTY)?),
+        };
+        (self.position, self.layout) = (start + length, Flags::empty());
+        Some(Token { kind: clue.starts, flags, symbol, span: Span::new(self.base + start as u32, self.offset()) })
+    }
+
     #[inline(never)]
-    fn any_token(&mut self, flags: Flags, symbols: &mut Symbols) -> Token {
+    pub fn next_of_any_kind<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Token {
+        if self.text.get(self.position).is_some_and(|&byte| CLUES[usize::from(byte)].starts == Kind::End) {
+            self.skip_blanks::<IN_LINE>();
+        }
         let (start, rest) = (self.offset(), &self.text[self.position..]);
         if rest.first().is_none_or(|&byte| byte == b'\n') {
             return Token::end(Span::new(start, start));
         }
-        self.at_line_start = false;
+        let flags = std::mem::take(&mut self.layout);
         let (kind, length) = first_token(rest);
         let is_irregular = matches!(
             (kind, rest.get(length)),
@@ -345,12 +387,12 @@ impl Lexer {
 
     /// The name in `<...>` or `"..."`, if one comes next on the line, with whether it is in angle brackets.
     pub fn header_name(&mut self) -> Option<(Vec<u8>, bool, Span)> {
-        self.skip_blanks::<true>(Flags::empty());
+        self.skip_blanks::<true>();
         let (&open, rest) = self.text[self.position..].split_first()?;
         let close = [(b'<', b'>'), (b'"', b'"')].into_iter().find(|pair| pair.0 == open)?.1;
         let length = Some(find_any(rest, 0, &[close, b'\n'])).filter(|&length| rest.get(length) == Some(&close))?;
         let start = self.offset();
-        self.position += length + 2;
+        (self.position, self.layout) = (self.position + length + 2, Flags::empty());
         Some((rest[..length].to_vec(), open == b'<', Span::new(start, self.offset())))
     }
 
@@ -375,7 +417,7 @@ impl Lexer {
                 Some(&quote) => after_literal(text, at + 1, quote),
             };
         };
-        self.at_line_start = false;
+        self.layout = Flags::empty();
         may_have_hash
     }
 
@@ -410,7 +452,7 @@ impl Lexer {
                 [quote, ..] => after_literal(text, at + 1, quote),
             };
         };
-        (self.position, self.at_line_start) = (at, false);
+        (self.position, self.layout) = (at, Flags::empty());
         is_found
     }
 }
@@ -426,5 +468,19 @@ fn after_literal(text: &[u8], mut at: usize, quote: u8) -> usize {
             Some(&byte) => escaped = byte == b'\\' && !escaped,
         }
         at += 1;
+    }
+}
+
+#[test]
+fn the_short_way_agrees_with_logos() {
+    let mut symbols = Symbols::new();
+    for (first, second) in (0..=u8::MAX).flat_map(|first| (0..=u8::MAX).map(move |second| (first, second))) {
+        for middle in ["", "e", "abcdefghijklmn_1"] {
+            let text = [&[first], middle.as_bytes(), &[second], b"1", &[b' '; 64]].concat();
+            let mut lexers = [0; 2].map(|_| Lexer::new(Arc::new(text.clone()), 1, true));
+            let Some(quick) = lexers[0].next_common::<false>(&mut symbols) else { continue };
+            let key = |token: Token| (token.kind, token.flags, token.symbol, token.span);
+            assert_eq!(key(quick), key(lexers[1].next_of_any_kind::<false>(&mut symbols)), "{}", text.escape_ascii());
+        }
     }
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use cranelift_entity::entity_impl;
-use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::scan::{CHUNK_BYTES, Chunk};
@@ -68,43 +67,58 @@ impl Symbol {
     }
 }
 
+/// An open-addressed table, at most half full. Most spellings fit in their key, so that the usual search is one
+/// multiplication and one comparison.
 pub struct Symbols {
-    table: HashTable<Symbol>,
-    spellings: Vec<Spelling>,
-    /// The whole text of each symbol that is longer than a head.
+    /// As many as a power of two.
+    slots: Vec<Symbol>,
+    keys: Vec<Key>,
+    /// The texts that do not fit in their keys.
     long_texts: Vec<u8>,
 }
 
-/// Most spellings fit in their head, and are hashed and compared with no loop.
-struct Spelling {
-    /// The first bytes, and then zeros.
-    head: [u8; CHUNK_BYTES],
-    length: u32,
-    /// Its place in `long_texts`.
-    start: u32,
-}
+const FREE: Symbol = Symbol(u32::MAX);
 
-impl Spelling {
-    #[inline]
-    fn bytes<'s>(&'s self, long_texts: &'s [u8]) -> &'s [u8] {
-        let length = self.length as usize;
-        self.head.get(..length).unwrap_or_else(|| &long_texts[self.start as usize..][..length])
+/// Its last byte is the length of a short text, which the others hold. For a long text it is `LONG`, and the first
+/// three words are its hash, start and length.
+#[derive(Clone, Copy, PartialEq)]
+struct Key([u8; CHUNK_BYTES]);
+
+const LONG: u8 = u8::MAX;
+
+impl Key {
+    #[inline(always)]
+    fn short(text: Chunk, length: usize) -> Self {
+        Self((text.prefix(length) | (length as u128) << 120).to_le_bytes())
     }
-}
 
-#[inline(always)]
-fn hash(head: u128, text: &[u8]) -> u64 {
-    let tail = if text.len() > CHUNK_BYTES { FxBuildHasher.hash_one(&text[CHUNK_BYTES..]) } else { 0 };
-    // The halves of a full product mix every bit of both factors. The constants are digits of pi.
-    let (low, high) = (head as u64 ^ 0x243f_6a88_85a3_08d3, (head >> 64) as u64 ^ 0xa409_3822_299f_31d1);
-    let product = u128::from(low) * u128::from(high);
-    product as u64 ^ (product >> 64) as u64 ^ tail
+    fn long(hash: u32, start: usize, length: usize) -> Self {
+        Self(
+            (u128::from(hash) | (start as u128) << 32 | (length as u128) << 64 | u128::from(LONG) << 120).to_le_bytes(),
+        )
+    }
+
+    fn word(self, index: u32) -> usize {
+        (u128::from_le_bytes(self.0) >> (32 * index)) as u32 as usize
+    }
+
+    fn is_long(self) -> bool {
+        self.0[CHUNK_BYTES - 1] == LONG
+    }
+
+    #[inline(always)]
+    fn short_hash(self) -> usize {
+        // The halves of a full product mix every bit of both factors. The constants are digits of pi.
+        let bits = u128::from_le_bytes(self.0) ^ 0xa409_3822_299f_31d1_243f_6a88_85a3_08d3;
+        let product = (bits >> 64) * u128::from(bits as u64);
+        (product ^ product >> 64) as usize
+    }
 }
 
 impl Symbols {
     pub fn new() -> Self {
-        let (spellings, long_texts) = (Vec::with_capacity(4096), Vec::with_capacity(1 << 15));
-        let mut symbols = Self { table: HashTable::with_capacity(7000), spellings, long_texts };
+        let (keys, long_texts) = (Vec::with_capacity(4096), Vec::with_capacity(1 << 15));
+        let mut symbols = Self { slots: vec![FREE; 1 << 14], keys, long_texts };
         for text in sym::TEXTS {
             symbols.intern(text.as_bytes());
         }
@@ -112,48 +126,87 @@ impl Symbols {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> Symbol {
-        self.intern_from(Chunk::at(text, 0), text)
+        self.intern_start(text, text.len())
     }
 
-    /// As `intern`, for text that starts where `first` does.
+    /// The symbol of the first `length` bytes of `text`.
+    #[inline]
+    pub fn intern_start(&mut self, text: &[u8], length: usize) -> Symbol {
+        if length < CHUNK_BYTES {
+            self.intern_short(Chunk::at(text, 0), length)
+        } else {
+            self.intern_long(&text[..length])
+        }
+    }
+
+    /// The symbol of the first `length` bytes of `text`, which must not be all of them.
     #[inline(always)]
-    pub fn intern_from(&mut self, first: Chunk, text: &[u8]) -> Symbol {
-        let head = first.prefix(text.len());
-        let is_same = |symbol: &Symbol| {
-            let old = &self.spellings[symbol.0 as usize];
-            (u128::from_le_bytes(old.head), old.length as usize) == (head, text.len())
-                && (text.len() <= CHUNK_BYTES || old.bytes(&self.long_texts) == text)
-        };
-        let hash = hash(head, text);
-        self.table.find(hash, is_same).copied().unwrap_or_else(|| self.add(hash, head, text))
+    pub fn intern_short(&mut self, text: Chunk, length: usize) -> Symbol {
+        let key = Key::short(text, length);
+        match self.search(key.short_hash(), |old| old == key) {
+            Ok(symbol) => symbol,
+            Err(slot) => self.add(slot, u128::from_le_bytes(key.0)),
+        }
     }
 
     #[inline(never)]
-    fn add(&mut self, own_hash: u64, head: u128, text: &[u8]) -> Symbol {
-        let Self { table, spellings, long_texts } = self;
-        let symbol = Symbol(spellings.len() as u32);
-        spellings.push(Spelling {
-            head: head.to_le_bytes(),
-            length: text.len() as u32,
-            start: long_texts.len() as u32,
-        });
-        if text.len() > CHUNK_BYTES {
-            long_texts.extend_from_slice(text);
+    fn intern_long(&mut self, text: &[u8]) -> Symbol {
+        let hash = FxBuildHasher.hash_one(text) as u32;
+        let is_same = |old: Key| old.word(0) == hash as usize && old.is_long() && self.long_text(old) == text;
+        self.search(hash as usize, is_same).unwrap_or_else(|slot| {
+            let key = Key::long(hash, self.long_texts.len(), text.len());
+            self.long_texts.extend_from_slice(text);
+            self.add(slot, u128::from_le_bytes(key.0))
+        })
+    }
+
+    /// Gives the symbol, or else the free slot where it belongs.
+    #[inline(always)]
+    fn search(&self, mut slot: usize, is_same: impl Fn(Key) -> bool) -> Result<Symbol, usize> {
+        loop {
+            slot &= self.slots.len() - 1;
+            let symbol = self.slots[slot];
+            if is_same(*self.keys.get(symbol.0 as usize).ok_or(slot)?) {
+                return Ok(symbol);
+            }
+            slot += 1;
         }
-        table.insert_unique(own_hash, symbol, |old| {
-            let old = &spellings[old.0 as usize];
-            hash(u128::from_le_bytes(old.head), old.bytes(long_texts))
-        });
+    }
+
+    /// The key comes as a number, which is passed in registers.
+    #[inline(never)]
+    fn add(&mut self, slot: usize, key: u128) -> Symbol {
+        let symbol = Symbol(self.keys.len() as u32);
+        self.slots[slot] = symbol;
+        self.keys.push(Key(key.to_le_bytes()));
+        if 2 * self.keys.len() > self.slots.len() {
+            self.grow();
+        }
         symbol
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.slots = vec![FREE; 2 * self.slots.len()];
+        for (index, key) in self.keys.iter().enumerate() {
+            if let Err(slot) = self.search(if key.is_long() { key.word(0) } else { key.short_hash() }, |_| false) {
+                self.slots[slot] = Symbol(index as u32);
+            }
+        }
+    }
+
+    fn long_text(&self, key: Key) -> &[u8] {
+        &self.long_texts[key.word(1)..][..key.word(2)]
     }
 
     #[inline]
     pub fn bytes(&self, symbol: Symbol) -> &[u8] {
-        self.spellings[symbol.0 as usize].bytes(&self.long_texts)
+        let key = &self.keys[symbol.0 as usize];
+        key.0.get(..key.0[CHUNK_BYTES - 1].into()).unwrap_or_else(|| self.long_text(*key))
     }
 
     pub fn count(&self) -> usize {
-        self.spellings.len()
+        self.keys.len()
     }
 
     pub fn text(&self, symbol: Symbol) -> Cow<'_, str> {

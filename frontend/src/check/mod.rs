@@ -93,6 +93,7 @@ impl<'a> Checker<'a> {
             height: 0,
             is_too_deep: false,
         };
+        this.linked.resize(this.session.symbols.count());
         this.predeclare();
         this
     }

@@ -40,12 +40,9 @@ pub struct Scopes {
 
 impl Scopes {
     pub fn new(symbols: usize) -> Self {
-        Self {
-            ordinary: SecondaryMap::with_capacity(symbols),
-            tags: SecondaryMap::new(),
-            hidden: Vec::new(),
-            starts: Vec::new(),
-        }
+        let mut ordinary = SecondaryMap::new();
+        ordinary.resize(symbols);
+        Self { ordinary, tags: SecondaryMap::new(), hidden: Vec::new(), starts: Vec::new() }
     }
 
     pub fn is_file_scope(&self) -> bool {

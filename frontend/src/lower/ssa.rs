@@ -56,6 +56,12 @@ impl Ssa {
         self.ancestry.add(block, if is_open { &[] } else { func.preds(block) });
     }
 
+    /// As `begin`, for the block after a loop that can only be entered from `before`. A search for a local that the
+    /// loop does not write then leaps over it, where it would otherwise leave a phi in every loop on its way.
+    pub fn begin_after_loop(&mut self, block: Block, before: Block) {
+        self.ancestry.add(block, &[before]);
+    }
+
     /// The earliest block whose value for the local is sure to reach the start of `block`, or else `block`.
     fn leap(&self, local: LocalId, block: Block) -> Block {
         let (orders, own) = (&self.locals[local].orders, self.ancestry.order(block));

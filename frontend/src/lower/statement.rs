@@ -113,7 +113,7 @@ impl FunctionLowering<'_, '_, '_> {
             self.join_label(repeat.next);
             return self.join_label(repeat.end);
         }
-        let (header, span) = (self.func.add_block(), self.span);
+        let (before, header, span) = (self.block, self.func.add_block(), self.span);
         self.jump(header);
         self.start_unsealed(header, has_label);
         if let Some(condition) = condition.filter(|_| repeat.tests_first) {
@@ -131,7 +131,11 @@ impl FunctionLowering<'_, '_, '_> {
             None => self.jump(header),
         }
         self.seal(header);
-        self.start(end);
+        if has_label || self.func.preds(end).is_empty() {
+            return self.start(end);
+        }
+        self.scratch.ssa.begin_after_loop(end, before);
+        (self.block, self.is_live) = (end, true);
     }
 
     fn switch(&mut self, switch: &Switch) {

@@ -14,7 +14,7 @@ use crate::preprocess::Preprocessor;
 use crate::session::{NESTING_LIMIT, Session, TOKEN_LIMIT};
 use crate::symbol::{Symbol, sym};
 use crate::syntax::Name;
-use crate::token::{Kind, Token};
+use crate::token::{Flags, Kind, Token};
 use crate::{Edition, Standard};
 
 pub struct RawAttribute {
@@ -109,6 +109,30 @@ fn keyword(symbol: Symbol, standard: Standard) -> (Kind, Symbol) {
     (kind, symbol)
 }
 
+/// What the reader needs to know about every token's kind.
+#[derive(Clone, Copy)]
+struct Traits {
+    /// How many brackets it opens.
+    opens: i8,
+    /// Whether it just goes into the stream, outside an initializer list.
+    is_plain: bool,
+}
+
+const TRAITS: [Traits; 256] = {
+    use Kind::*;
+    let mut traits = [Traits { opens: 0, is_plain: true }; 256];
+    let special = Traits { opens: 0, is_plain: false };
+    (traits[End as usize], traits[Extension as usize]) = (special, special);
+    (traits[Pragma as usize], traits[Attribute as usize]) = (special, special);
+    traits[LeftParen as usize].opens = 1;
+    traits[LeftBracket as usize] = Traits { opens: 1, ..special };
+    traits[LeftBrace as usize] = Traits { opens: 1, ..special };
+    traits[RightParen as usize].opens = -1;
+    traits[RightBracket as usize].opens = -1;
+    traits[RightBrace as usize].opens = -1;
+    traits
+};
+
 struct Reader<'p, 's, 'a> {
     preprocessor: &'p mut Preprocessor<'s, 'a>,
     stream: Stream,
@@ -143,46 +167,61 @@ impl Reader<'_, '_, '_> {
         let is_keyword = (token.kind == Kind::Identifier) & (kind != Kind::Identifier);
         token.kind = select_unpredictable(is_keyword, kind, token.kind);
         token.symbol = select_unpredictable(is_keyword, symbol, token.symbol);
-        let opens = matches!(token.kind, Kind::LeftParen | Kind::LeftBracket | Kind::LeftBrace);
-        let closes = matches!(token.kind, Kind::RightParen | Kind::RightBracket | Kind::RightBrace);
-        self.depth = (self.depth + usize::from(opens)).saturating_sub(closes.into());
+        self.depth = self.depth.saturating_add_signed(TRAITS[token.kind as usize].opens.into());
         if self.depth > NESTING_LIMIT {
-            self.exceed(token, "brackets are nested deeper", NESTING_LIMIT, "");
+            self.exceed(token.span, "brackets are nested deeper", NESTING_LIMIT, "");
         }
         token
     }
 
     #[cold]
-    fn exceed(&mut self, token: Token, what: &str, limit: usize, unit: &str) {
-        self.preprocessor.stop(token.span, format!("{what} than the limit of {limit}{unit}"));
+    fn exceed(&mut self, span: Span, what: &str, limit: usize, unit: &str) {
+        self.preprocessor.stop(span, format!("{what} than the limit of {limit}{unit}"));
     }
 
     #[inline(never)]
     fn next(&mut self) -> Token {
-        let token = self.preprocessor.next_inline();
+        let token = self.preprocessor.next_plain().unwrap_or_else(|| self.preprocessor.next());
         self.classify(token)
     }
 
+    #[inline(never)]
     fn read(&mut self) {
-        for count in 1.. {
-            let token = self.preprocessor.next_inline();
-            let token = self.classify(token);
-            if count == TOKEN_LIMIT {
-                self.exceed(token, "the translation unit has more", TOKEN_LIMIT, " tokens");
-            }
-            let is_plain = !matches!(token.kind, Kind::LeftBracket | Kind::LeftBrace)
-                & !matches!(token.kind, Kind::End | Kind::Extension | Kind::Pragma | Kind::Attribute);
-            if is_plain & !self.stream.numbers.is_in_list() {
-                self.stream.tokens.push(token);
-            } else if token.kind == Kind::End {
+        let mut count = 0;
+        loop {
+            // With one copy of `accept` for both, every token would go through memory.
+            let goes_on = match self.preprocessor.next_plain() {
+                Some(token) => self.accept(token),
+                None => {
+                    let token = self.preprocessor.next();
+                    self.accept(token)
+                }
+            };
+            count += 1;
+            if !goes_on {
                 return;
-            } else {
-                self.add(token);
+            } else if count == TOKEN_LIMIT {
+                let span = self.stream.tokens.last().map_or(Span::NONE, |last| last.span);
+                self.exceed(span, "the translation unit has more", TOKEN_LIMIT, " tokens");
             }
         }
     }
 
-    fn add(&mut self, token: Token) {
+    /// Gives false at the end of the input.
+    #[inline(always)]
+    fn accept(&mut self, token: Token) -> bool {
+        let Token { kind, flags, symbol, span } = self.classify(token);
+        if TRAITS[kind as usize].is_plain & !self.stream.numbers.is_in_list() {
+            self.stream.tokens.push(Token { kind, flags, symbol, span });
+        } else if kind != Kind::End {
+            self.add(kind, flags, symbol, span);
+        }
+        kind != Kind::End
+    }
+
+    #[inline(never)]
+    fn add(&mut self, kind: Kind, flags: Flags, symbol: Symbol, span: Span) {
+        let token = Token { kind, flags, symbol, span };
         match (token.kind, self.stream.tokens.last()) {
             (Kind::Extension, _) => {}
             (Kind::Pragma, _) => self.pragma(token),

@@ -22,7 +22,13 @@ impl From<bool> for Value {
     }
 }
 
-type Fault = (Span, String);
+/// In a box, which keeps results small.
+type Fault = Box<(Span, String)>;
+
+#[cold]
+fn fault<T>(span: Span, message: impl Into<String>) -> Result<T, Fault> {
+    Err(Box::new((span, message.into())))
+}
 
 impl Preprocessor<'_, '_> {
     pub(super) fn evaluate(&mut self, line: &[Token], directive: Span) -> bool {
@@ -41,7 +47,7 @@ impl Preprocessor<'_, '_> {
         match result {
             Ok(value) => return value.bits != 0,
             Err(_) if self.is_stopped => {}
-            Err((span, message)) => self.session.error(if span.is_none() { directive } else { span }, message),
+            Err(fault) => self.session.error(if fault.0.is_none() { directive } else { fault.0 }, fault.1),
         }
         false
     }
@@ -76,7 +82,7 @@ impl Evaluator<'_, '_> {
 
     fn expect(&mut self, kind: Kind, what: &str) -> Result<(), Fault> {
         let token = self.advance();
-        if token.kind == kind { Ok(()) } else { Err((token.span, format!("expected {what} in the #if expression"))) }
+        if token.kind == kind { Ok(()) } else { fault(token.span, format!("expected {what} in the #if expression")) }
     }
 
     fn list(&mut self, is_live: bool) -> Result<Value, Fault> {
@@ -93,7 +99,7 @@ impl Evaluator<'_, '_> {
     fn binary(&mut self, precedence: u8, is_live: bool) -> Result<Value, Fault> {
         self.depth += 1;
         if self.depth > 4 * NESTING_LIMIT {
-            return Err((self.tokens[0].span, "the #if expression is nested deeper than the limit".into()));
+            return fault(self.tokens[0].span, "the #if expression is nested deeper than the limit");
         }
         let mut left = self.unary(is_live)?;
         while let Some(own) = self.tokens[0].kind.precedence().filter(|&own| own >= precedence) {
@@ -110,7 +116,7 @@ impl Evaluator<'_, '_> {
                 Kind::PipePipe => (self.binary(own + 1, is_live && !is_true)?.bits != 0 || is_true).into(),
                 kind => match apply(kind, left, self.binary(own + 1, is_live)?) {
                     Some(value) => value,
-                    None if is_live => return Err((operator.span, "division by zero in the #if expression".into())),
+                    None if is_live => return fault(operator.span, "division by zero in the #if expression"),
                     None => left,
                 },
             };
@@ -135,22 +141,24 @@ impl Evaluator<'_, '_> {
                 let value = self.list(is_live)?;
                 self.expect(Kind::RightParen, "')'").map(|()| value)
             }
+            // The answers of `defined`.
+            Kind::Number if matches!(token.symbol, sym::ZERO | sym::ONE) => Ok((token.symbol == sym::ONE).into()),
             Kind::Number => match literal::number(self.session.symbols.bytes(token.symbol)) {
                 Ok(Number::Integer(it)) => {
                     Ok(Value { bits: it.value, is_unsigned: it.is_unsigned || it.value >> 63 != 0 })
                 }
-                Ok(Number::Float(..)) => Err((token.span, "a floating constant cannot be used in #if".into())),
-                Err(message) => Err((token.span, message)),
+                Ok(Number::Float(..)) => fault(token.span, "a floating constant cannot be used in #if"),
+                Err(message) => fault(token.span, message),
             },
             Kind::Character => {
                 let (value, encoding) = literal::character(self.session, token);
                 let is_unsigned = encoding != Encoding::Plain || (value >= 0 && !self.session.options.signed_char);
                 Ok(Value { bits: value as u64, is_unsigned })
             }
-            Kind::Identifier if self.tokens[0].kind == Kind::LeftParen => Err((
+            Kind::Identifier if self.tokens[0].kind == Kind::LeftParen => fault(
                 token.span,
                 format!("the function-like macro '{}' is not defined", self.session.name(token.symbol)),
-            )),
+            ),
             Kind::Identifier => {
                 if token.symbol == sym::TRUE && self.session.options.standard.edition == Edition::C23 {
                     return Ok(true.into());
@@ -161,7 +169,7 @@ impl Evaluator<'_, '_> {
                 }
                 Ok(false.into())
             }
-            _ => Err((token.span, "expected a value in the #if expression".into())),
+            _ => fault(token.span, "expected a value in the #if expression"),
         }
     }
 }

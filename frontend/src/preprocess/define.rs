@@ -49,6 +49,9 @@ impl Preprocessor<'_, '_> {
             self.session.error(name.span, "'defined' cannot be the name of a macro");
             return self.lexer.skip_line();
         }
+        if name.symbol.index() >= self.macros.keys().len() {
+            self.macros.resize(name.symbol.index() + 256);
+        }
         if self.is_in_system_header() {
             self.lexer.skip_line();
         } else if self.is_defined(name.symbol) || !self.skip_faultless_definition() {

@@ -90,9 +90,12 @@ impl Preprocessor<'_, '_> {
         None
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn next_in_line(&mut self) -> Token {
-        let token = self.lexer.next::<true>(&mut self.session.symbols);
+        if let Some(token) = self.lexer.next_common::<true>(&mut self.session.symbols) {
+            return token;
+        }
+        let token = self.lexer.next_of_any_kind::<true>(&mut self.session.symbols);
         if token.kind == Kind::OpenComment {
             self.stop(token.span, "unterminated comment");
             return Token::end(token.span);
@@ -102,7 +105,10 @@ impl Preprocessor<'_, '_> {
 
     pub(super) fn read_line(&mut self, out: &mut Vec<Token>) {
         loop {
-            let token = self.lexer.next::<true>(&mut self.session.symbols);
+            while let Some(token) = self.lexer.next_common::<true>(&mut self.session.symbols) {
+                out.push(token);
+            }
+            let token = self.lexer.next_of_any_kind::<true>(&mut self.session.symbols);
             match token.kind {
                 Kind::End => return,
                 Kind::OpenComment => return self.stop(token.span, "unterminated comment"),
@@ -186,6 +192,9 @@ impl Preprocessor<'_, '_> {
     fn skip_groups(&mut self) {
         let mut depth = 0usize;
         while self.lexer.skip_to_directive() {
+            if !self.lexer.may_be_at_conditional() {
+                continue;
+            }
             let name = self.next_in_line();
             match name.symbol {
                 sym::IF | sym::IFDEF | sym::IFNDEF => depth += 1,

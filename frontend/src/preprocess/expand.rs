@@ -84,7 +84,7 @@ impl Preprocessor<'_, '_> {
         let is_variadic = call.definition.is_variadic;
         let (mut depth, mut start) = (0usize, 0);
         loop {
-            let mut token = self.next_unexpanded_inline();
+            let mut token = self.next_plain().unwrap_or_else(|| self.next_unexpanded());
             let takes_commas = depth > 0 || (is_variadic && call.arguments.len() + 1 == expected);
             match token.kind {
                 Kind::End => {

@@ -63,12 +63,18 @@ pub struct Files {
     contents: Vec<Contents>,
     by_path: FxHashMap<OsString, Option<usize>>,
     by_inode: FxHashMap<(u64, u64), usize>,
+    /// Whether each folder that a header was sought in, below one of the search path, is there.
+    subfolders: FxHashMap<OsString, bool>,
     trigraphs: bool,
     pub dependencies: Vec<Dependency>,
 }
 
 pub fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
+}
+
+fn may_exist(path: &Path) -> bool {
+    !matches!(path.try_exists(), Ok(false))
 }
 
 /// The folders of the target's C library.
@@ -130,6 +136,7 @@ impl Files {
             contents: Vec::new(),
             by_path: FxHashMap::default(),
             by_inode: FxHashMap::default(),
+            subfolders: FxHashMap::default(),
             trigraphs: options.trigraphs || (!options.standard.gnu && options.standard.edition < Edition::C23),
             dependencies: Vec::new(),
         }
@@ -189,6 +196,16 @@ impl Files {
         }
         for index in first_folder..self.folders.len() {
             let (path, built_in, is_system) = match &self.folders[index] {
+                // Most of a C library's headers are in `bits/`, which saves asking each `-I` folder for each of them.
+                Folder::Disk { path, is_system: false }
+                    if let Some(inner) = name.parent().filter(|inner| !inner.as_os_str().is_empty())
+                        && !*self
+                            .subfolders
+                            .entry(path.join(inner).into())
+                            .or_insert_with_key(|it| may_exist(it.as_ref())) =>
+                {
+                    continue;
+                }
                 Folder::Disk { path, is_system } => (path.join(name), None, *is_system),
                 Folder::BuiltIn(headers) => match headers.iter().find(|header| name.as_os_str() == header.0) {
                     Some(header) => (Path::new(BUILT_IN_FOLDER).join(name), Some(header.1), true),

@@ -67,6 +67,8 @@ pub struct Preprocessor<'s, 'a> {
     saved_macros: Vec<(Symbol, Macro)>,
     /// While a definition is read, the position of each of its parameters.
     parameter_positions: SecondaryMap<Symbol, PackedOption<Symbol>>,
+    /// A token from the file that `next_plain` could not give.
+    held: Option<Token>,
     /// The last is read first.
     pending: Vec<Token>,
     active: Vec<Active>,
@@ -96,6 +98,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
             definitions: Vec::new(),
             parameter_positions: SecondaryMap::new(),
             saved_macros: Vec::new(),
+            held: None,
             pending: Vec::new(),
             active: Vec::new(),
             inherited_layout: Flags::empty(),
@@ -123,14 +126,8 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     /// The next token after preprocessing; `Kind::End` from the end of the input on.
     #[inline(never)]
     pub fn next(&mut self) -> Token {
-        self.next_inline()
-    }
-
-    /// `next`, for the loops that most tokens go through.
-    #[inline(always)]
-    pub fn next_inline(&mut self) -> Token {
         loop {
-            let mut token = self.next_unexpanded_inline();
+            let mut token = self.next_unexpanded();
             token.flags |= std::mem::take(&mut self.inherited_layout);
             // Only an identifier has the symbol of a macro's name, unless it is the text of a pragma.
             let may_expand = self.is_defined(token.symbol) && token.kind == Kind::Identifier;
@@ -140,6 +137,24 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
         }
     }
 
+    /// The next token, if it names no macro and nothing else is due first. It is small enough to be part of the loops
+    /// that most tokens go through, which turn to `next` or `next_unexpanded` when it gives nothing.
+    #[inline(always)]
+    pub fn next_plain(&mut self) -> Option<Token> {
+        if self.active.last().is_some_and(|active| active.floor >= self.pending.len()) {
+            return None;
+        }
+        if let Some(&token) = self.pending.last() {
+            return if self.is_defined(token.symbol) { None } else { self.pending.pop() };
+        }
+        let token = self.lexer.next_common::<false>(&mut self.session.symbols)?;
+        if self.is_defined(token.symbol) | (token.kind == Kind::Hash) {
+            self.held = Some(token);
+            return None;
+        }
+        Some(token)
+    }
+
     #[inline]
     fn is_defined(&self, name: Symbol) -> bool {
         !matches!(self.macros[name].meaning, Macro::None)
@@ -147,11 +162,6 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
 
     #[inline(never)]
     fn next_unexpanded(&mut self) -> Token {
-        self.next_unexpanded_inline()
-    }
-
-    #[inline(always)]
-    fn next_unexpanded_inline(&mut self) -> Token {
         while let Some(finished) = self.active.pop_if(|active| active.floor >= self.pending.len()) {
             self.macros[finished.name].is_disabled = false;
         }
@@ -162,7 +172,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
             return token;
         }
         loop {
-            let token = self.lexer.next::<false>(&mut self.session.symbols);
+            let token = self.held.take().unwrap_or_else(|| self.lexer.next::<false>(&mut self.session.symbols));
             if !matches!(token.kind, Kind::Hash | Kind::OpenComment | Kind::End) {
                 return token;
             }
@@ -209,7 +219,13 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     fn expand_pushed(&mut self, out: &mut Vec<Token>) {
         self.read_pushed(|this| {
             loop {
-                match this.next_inline() {
+                while let Some(token) = this.next_plain() {
+                    if token.kind == Kind::End {
+                        return;
+                    }
+                    out.push(token);
+                }
+                match this.next() {
                     Token { kind: Kind::End, .. } => break,
                     token => out.push(token),
                 }

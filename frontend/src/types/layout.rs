@@ -55,7 +55,7 @@ impl Types {
             ty.has(Qualifiers::CONST) || self.record(ty).is_some_and(|record| record.has_const_member)
         };
         let has_const_member = spec.fields.iter().any(|field| is_const(field.ty));
-        let mut index = FxHashMap::default();
+        let mut index = FxHashMap::with_capacity_and_hasher(spec.fields.len(), Default::default());
         let duplicate =
             (first..self.fields.len()).map(FieldId::new).find_map(|id| self.index_members(id, id, &mut index));
         let record = &mut self.records[id];

@@ -245,6 +245,7 @@ impl Types {
             fields,
             typedefs,
         };
+        types.interned.reserve(200);
         types.add_scalar(TypeKind::Error, Type::I32, true);
         types.add(TypeKind::Void, None, 1);
         types.add_scalar(TypeKind::Integer, Type::I8, false);

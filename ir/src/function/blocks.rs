@@ -92,14 +92,18 @@ impl Function {
         let old_index = position(old).expect("no such edge");
         match position(new) {
             Some(_) if self.succs(from).len() == 2 => return self.keep_only_edge(from, new),
-            Some(new_index) => self.merge_switch_edges(from, old_index, new_index),
+            Some(new_index) => {
+                self.merge_switch_edges(from, old_index, new_index);
+                self.remove_pred(old, from);
+            }
             None => {
+                // In this order, since `from` has one hint for its place among predecessors.
+                self.remove_pred(old, from);
                 self.blocks[from].succs[old_index] = new;
                 self.push_pred(new, from);
                 self.push_phi_args(new, phi_args);
             }
         }
-        self.remove_pred(old, from);
     }
 
     /// Gives each phi of a block its operand for a new predecessor.

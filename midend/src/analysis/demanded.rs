@@ -43,23 +43,27 @@ pub struct Demanded {
 
 impl Demanded {
     pub fn new(func: &Function, symbols: &Symbols) -> Self {
-        let mut this = Self { bits: vec![0; func.value_count()], live: vec![false; func.value_count()] };
-        let mut pending: Vec<_> = func.all_insts().filter(|&inst| func.has_side_effects(inst, symbols)).collect();
-        for root in &pending {
-            (this.bits[root.index()], this.live[root.index()]) = (func.ty(*root).mask(), true);
+        let (mut bits, mut live) = (vec![0; func.value_count()], vec![false; func.value_count()]);
+        let mut pending = Vec::with_capacity(func.value_count() / 2);
+        for root in func.insts_with(|op| !op.is_pure()).filter(|&inst| func.has_side_effects(inst, symbols)) {
+            (bits[root.index()], live[root.index()]) = (func.ty(root).mask(), true);
+            pending.push(root);
         }
         while let Some(inst) = pending.pop() {
-            for (index, &arg) in func.args(inst).iter().enumerate().filter(|&(_, &arg)| func.block_of(arg).is_some()) {
-                let old = this.bits[arg.index()];
-                let is_full = old == func.ty(arg).mask();
-                let more = if is_full { 0 } else { operand_bits(func, inst, index, this.bits[inst.index()]) };
-                this.bits[arg.index()] |= more & func.ty(arg).mask();
-                if !std::mem::replace(&mut this.live[arg.index()], true) || this.bits[arg.index()] != old {
+            for (index, &arg) in func.args(inst).iter().enumerate() {
+                let (old, mask) = (bits[arg.index()], func.ty(arg).mask());
+                let was_live = std::mem::replace(&mut live[arg.index()], true);
+                if was_live && old == mask || func.block_of(arg).is_none() {
+                    continue;
+                }
+                let new = old | operand_bits(func, inst, index, bits[inst.index()]) & mask;
+                bits[arg.index()] = new;
+                if !was_live || new != old {
                     pending.push(arg);
                 }
             }
         }
-        this
+        Self { bits, live }
     }
 
     /// All of them, for a value made since.

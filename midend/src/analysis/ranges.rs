@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Use, Value, low_bits};
+use minicc_ir::{BinOp, Block, Flags, Function, IntPred, Op, Type, Use, Value, low_bits};
 
 use super::conditions::{Constraint, edge_implications, implications, implied};
 use super::fact::Fact;
@@ -64,7 +64,7 @@ impl Ranges {
             cfg,
             facts: vec![Fact::NONE; func.value_count()],
             states: vec![state; func.value_count()],
-            guards: Vec::new(),
+            guards: Vec::with_capacity(func.block_count()),
             reached: vec![false; func.block_count()],
         };
         for leaf in func.leaves().filter(|&leaf| Fact::covers(func.ty(leaf))) {
@@ -131,19 +131,21 @@ impl Ranges {
         (0..self.states.len()).map(Value::new).filter(move |&value| self.all_guards(value).any(pins))
     }
 
-    /// Whether an `Add`, `Sub`, `Mul` or `Shl` has the flag for not wrapping, or has earned it.
-    pub fn cannot_wrap(&self, func: &Function, inst: Value, signed: bool) -> bool {
-        let Op::Bin(op) = func.op(inst) else { return false };
-        let ([a, b], block) = (func.args_array(inst), func.block(inst));
-        func.flags(inst).contains(transfer::no_wrap_flag(signed))
-            || transfer::cannot_wrap(
-                op,
-                signed,
-                func.ty(inst),
-                &self.operand(func, inst, 0),
-                &self.operand(func, inst, 1),
-            )
-            || op == BinOp::Sub && !signed && self.relation(IntPred::Uge, a, b, block) == Some(true)
+    /// The flags for not wrapping that an `Add`, `Sub`, `Mul` or `Shl` has, or has earned.
+    pub fn no_wrap_flags(&self, func: &Function, inst: Value) -> Flags {
+        let (Op::Bin(op), mut flags) = (func.op(inst), func.flags(inst) & (Flags::NSW | Flags::NUW)) else {
+            return Flags::empty();
+        };
+        let ([a, b], facts) = (func.args_array(inst), [0, 1].map(|index| self.operand(func, inst, index)));
+        for signed in [false, true] {
+            if transfer::cannot_wrap(op, signed, func.ty(inst), &facts[0], &facts[1]) {
+                flags |= transfer::no_wrap_flag(signed);
+            }
+        }
+        if op == BinOp::Sub && self.relation(IntPred::Uge, a, b, func.block(inst)) == Some(true) {
+            flags |= Flags::NUW;
+        }
+        flags
     }
 
     fn relation(&self, pred: IntPred, a: Value, b: Value, block: Block) -> Option<bool> {
@@ -158,12 +160,16 @@ impl Ranges {
 
     fn collect_guards(&mut self, func: &Function) {
         let cfg = Rc::clone(&self.cfg);
+        let has_assumptions = func.insts_with(|op| matches!(op, Op::Assume)).next().is_some();
         for &from in cfg.dominators.order() {
             edge_implications(func, from, &mut |to, subject, constraint| {
                 let scope = if func.preds(to).len() == 1 { cfg.dominators.preorder_range(to) } else { (0, 0) };
                 self.add_guard(func, subject, Guard { constraint, edge: (from, to), scope, next: NO_GUARD });
             });
             // An assumption covers the start of its block too, unless a call there might never return.
+            if !has_assumptions {
+                continue;
+            }
             let (first, end) = cfg.dominators.preorder_range(from);
             let mut start = first;
             for inst in func.insts(from) {
@@ -282,6 +288,7 @@ impl Solver<'_> {
             }
             let old = self.ranges.facts[inst.index()];
             let mut new = match func.op(inst) {
+                Op::PtrAdd => Fact::any(Type::Ptr),
                 Op::Phi => self.merge(inst, place, narrowing),
                 _ => self.evaluate(inst, site),
             };
@@ -303,7 +310,7 @@ impl Solver<'_> {
                 return Fact::exactly(Type::I1, holds.into());
             }
             (Op::Bin(BinOp::Sub), &[a, b]) if ranges.relation(IntPred::Uge, a, b, func.block(inst)) == Some(true) => {
-                flags |= minicc_ir::Flags::NUW;
+                flags |= Flags::NUW;
             }
             _ => {}
         }

@@ -98,7 +98,9 @@ pub fn simplify_loops(func: &mut Function, cx: &mut Context<'_>) -> Rc<Cfg> {
     let cfg = cx.cfg(func);
     for id in cfg.loops.inner_first() {
         let header = cfg.loops.header(id);
-        if !func.preds(header).iter().all(|&pred| func.can_redirect(pred)) {
+        if SimpleLoop::new(func, &cfg.loops, id).is_some()
+            || !func.preds(header).iter().all(|&pred| func.can_redirect(pred))
+        {
             continue;
         }
         let (latches, entries): (Vec<Block>, Vec<Block>) =

@@ -2,7 +2,7 @@
 //! demands, even round loops. Preserves the graph.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Cast, Flags, Function, Symbols, Use, Value};
+use minicc_ir::{BinOp, Cast, Flags, Function, Op, Symbols, Use, Value};
 
 use crate::analysis::demanded::{Demanded, operand_bits};
 use crate::context::Context;
@@ -13,7 +13,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let demanded = Demanded::new(func, cx.symbols());
     let mut changed = remove_dead(func, &demanded);
     let mut unflagged = vec![false; func.value_count()];
-    for inst in func.all_insts().filter(|&inst| func.ty(inst).is_small_int()).collect::<Vec<_>>() {
+    let may_be_idle =
+        |op| matches!(op, Op::Bin(BinOp::And | BinOp::Or | BinOp::Xor) | Op::Cast(Cast::ZExt | Cast::SExt));
+    for inst in func.insts_with(may_be_idle).filter(|&inst| func.ty(inst).is_small_int()).collect::<Vec<_>>() {
         changed |= bypass_within_loop(func, cx, &demanded, inst, &mut unflagged).is_some();
         let wanted = demanded.bits(inst);
         if wanted == func.ty(inst).mask() || func.block_of(inst).is_none() {
@@ -54,7 +56,7 @@ pub fn sweep(func: &mut Function, symbols: &Symbols) -> bool {
 }
 
 fn remove_dead(func: &mut Function, demanded: &Demanded) -> bool {
-    let dead: Vec<_> = func.all_insts().filter(|&inst| !demanded.is_live(inst)).collect();
+    let dead: Vec<_> = func.insts_with(|_| true).filter(|&inst| !demanded.is_live(inst)).collect();
     dead.iter().for_each(|&inst| func.remove(inst));
     !dead.is_empty()
 }

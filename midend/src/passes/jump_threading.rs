@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::fact::Fact;
 use crate::analysis::nearby::Nearby;
-use crate::analysis::size::copyable_size;
+use crate::analysis::size::{copyable_size, inst_size};
 use crate::analysis::transfer;
 use crate::context::Context;
 use crate::edit::clone::Duplicator;
@@ -33,7 +33,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             continue;
         }
         let branch = func.terminator(block);
-        if copyable_size(func, &[block], limit + crate::analysis::size::inst_size(func, branch)).is_none() {
+        if !may_depend_on_path(func, block, func.arg(branch, 0), DEPTH)
+            || copyable_size(func, &[block], limit + inst_size(func, branch)).is_none()
+        {
             continue;
         }
         let settled = |&pred: &Block| Some((outcome(func, cx, pred, block).filter(|_| func.can_redirect(pred))?, pred));
@@ -58,6 +60,20 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
     }
     func.cfg_version() != start && (func.remove_unreachable_blocks(), true).1
+}
+
+/// Whether a value follows from a phi of the block, or from something that an earlier branch may have tested too.
+fn may_depend_on_path(func: &Function, block: Block, value: Value, depth: u32) -> bool {
+    match func.op(value) {
+        Op::Const(_) => false,
+        _ if func.block_of(value) != Some(block) => !func.has_one_use(value),
+        Op::Phi => true,
+        op => {
+            op.is_pure()
+                && depth > 0
+                && func.args(value).iter().any(|&arg| may_depend_on_path(func, block, arg, depth - 1))
+        }
+    }
 }
 
 /// A block that branches on a phi of tests is copied into each predecessor that makes one, which then branches on

@@ -323,6 +323,7 @@ fn scan(func: &Function, effects: &[(Value, Effect)], location: &Location, ty: T
         let Some(left) = budget.checked_sub(1) else { return Offer::Nothing };
         *budget = left;
         let source = match effect {
+            Effect::Read(source) if source.address.base != location.address.base => continue,
             // Taking a loaded word apart costs as much as loading again.
             Effect::Read(source) => {
                 Some(source).filter(|_| func.block_of(inst).is_some() && source.size == location.size)

@@ -7,7 +7,7 @@ use minicc_ir::{BinOp, Cast, Flags, Function, Op, UnOp, Use, Value};
 use super::instcombine::unsigned_twin;
 use crate::analysis::fact::Fact;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::transfer::no_wrap_flag;
+
 use crate::context::Context;
 use crate::edit::remove_if_dead;
 use crate::pattern::Pattern;
@@ -86,11 +86,7 @@ fn decide(func: &Function, ranges: &Ranges, inst: Value) -> Option<Decision> {
             (operand(0).possible() & operand(1).possible() == 0).then_some(Decision::Become(op, Flags::DISJOINT))
         }
         Op::Bin(BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl) => {
-            let earned = [false, true]
-                .into_iter()
-                .filter(|&signed| ranges.cannot_wrap(func, inst, signed))
-                .map(no_wrap_flag)
-                .collect();
+            let earned = ranges.no_wrap_flags(func, inst);
             (earned != flags).then_some(Decision::Become(op, earned))
         }
         Op::Bin(bin) if let Some(twin) = unsigned_twin(bin) => (operand(0).is_non_negative()

@@ -13,16 +13,18 @@ const MOST_ROUNDS: usize = 6;
 const MOST_EDGE_WORK: usize = 1 << 16;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let start = func.cfg_version();
+    let (start, mut blocks) = (func.cfg_version(), Vec::with_capacity(func.block_count()));
+    blocks.extend(func.blocks());
     for _ in 0..MOST_ROUNDS {
-        let (before, blocks) = (func.cfg_version(), func.blocks().collect::<Vec<_>>());
+        let before = func.cfg_version();
+        blocks.retain(|&block| !func.is_removed(block));
         blocks.iter().for_each(|&block| fold_terminator(func, cx, block));
         if func.cfg_version() != before {
             func.remove_unreachable_blocks();
             let phis = func.blocks().flat_map(|block| func.phis(block)).collect();
             remove_trivial_phis(func, phis, &mut []);
         }
-        for block in blocks {
+        for &block in &blocks {
             while !func.is_removed(block)
                 && let Some(next) = only_follower(func, block)
             {
@@ -44,6 +46,7 @@ fn only_follower(func: &Function, block: Block) -> Option<Block> {
     (func.preds(next).len() == 1 && func.label(next).is_none() && next != block).then_some(next)
 }
 
+#[inline]
 fn fold_terminator(func: &mut Function, cx: &Context<'_>, block: Block) {
     let branch = func.terminator(block);
     let Some(&on) = func.args(branch).first().filter(|_| !func.succs(block).is_empty()) else { return };

@@ -163,14 +163,13 @@ pub fn mode_of(func: &Function, address: Value) -> AddressMode {
 pub fn sink_to_uses(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let cfg = cx.cfg(func);
     let is_movable = |&address: &Value| {
-        let (home, mode) = (func.block(address), mode_of(func, address));
+        let (home, mode) = (func.block(address), || mode_of(func, address));
         let is_no_deeper = |user| cfg.loops.block_depth(func.block(user)) <= cfg.loops.block_depth(home);
         func.users(address).any(|user| func.block(user) != home)
-            && is_only_accessed_by(func, cx.costs, address, mode)
-            && (matches!(mode, AddressMode::Offset(_)) || func.users(address).all(is_no_deeper))
+            && is_only_accessed_by(func, cx.costs, address, mode())
+            && (matches!(mode(), AddressMode::Offset(_)) || func.users(address).all(is_no_deeper))
     };
-    let addresses: Vec<_> =
-        func.all_insts().filter(|&inst| matches!(func.op(inst), Op::PtrAdd)).filter(is_movable).collect();
+    let addresses: Vec<_> = func.insts_with(|op| matches!(op, Op::PtrAdd)).filter(is_movable).collect();
     for &address in &addresses {
         let (home, args, flags) = (func.block(address), func.args_array::<2>(address), func.flags(address));
         for access in func.users(address).filter(|&user| func.block(user) != home).collect::<SmallVec<[Value; 8]>>() {

@@ -13,13 +13,17 @@ use crate::pattern::Pattern;
 
 const DEPTH: u32 = 4;
 
+fn is_cast(op: Op) -> bool {
+    matches!(op, Op::Cast(Cast::ZExt | Cast::SExt))
+}
+
 /// `ext(load + c)`  →  `ext(load) + c`, with the extension next to the load.
 pub fn move_to_loads(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let is_native = |&inst: &Value| {
         func.as_extended(inst).is_some_and(|ext| func.ty(ext.source) > Type::I1) && func.ty(inst) <= cx.word()
     };
     let mut changed = false;
-    for inst in func.all_insts().filter(is_native).collect::<Vec<_>>() {
+    for inst in func.insts_with(is_cast).filter(is_native).collect::<Vec<_>>() {
         let Some(ext) = func.as_extended(inst).filter(|_| func.block_of(inst).is_some()) else { continue };
         let (source, loc) = (ext.source, func.loc(inst));
         let mover = Mover { ty: func.ty(inst), signed: ext.signed };
@@ -62,7 +66,8 @@ pub fn narrow_loads(func: &mut Function, cx: &mut Context<'_>) -> bool {
         };
         (is_sole && keeps_mode()).then_some((inst, load, narrow, signed))
     };
-    let found: Vec<_> = func.all_insts().filter_map(part_read).collect();
+    let found: Vec<_> =
+        func.insts_with(|op| is_cast(op) || matches!(op, Op::Bin(BinOp::And))).filter_map(part_read).collect();
     for &(inst, load, narrow, signed) in &found {
         cx.remark(Outcome::Folded, func.loc(inst), || "the load now reads only these bytes, and extends them".into());
         let (op, address, ty) = (func.op(load), func.arg(load, 0), func.ty(inst));

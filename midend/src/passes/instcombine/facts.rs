@@ -14,10 +14,10 @@ const MOST_PHI_OPERANDS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 enum Entry {
+    /// It is not waiting for its turn, so its fact is worth keeping whoever asks for it.
     #[default]
-    Unknown,
-    /// Its operands are final, so its fact is worth keeping whoever asks for it.
     Deferred,
+    Unknown,
     Known(u32),
 }
 
@@ -31,15 +31,11 @@ impl Facts {
     pub fn new(values: usize) -> Self {
         let mut entries = SecondaryMap::new();
         entries.resize(values + values / 4);
-        Self { entries, known: Vec::with_capacity(values / 2), nesting: 0 }
+        Self { entries, known: Vec::with_capacity(values / 4), nesting: 0 }
     }
 
     pub fn forget(&mut self, inst: Value) {
         self.entries[inst] = Entry::Unknown;
-    }
-
-    pub fn defer(&mut self, inst: Value) {
-        self.entries[inst] = Entry::Deferred;
     }
 
     #[inline]

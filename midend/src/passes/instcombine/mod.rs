@@ -123,21 +123,29 @@ const MOST_REWRITES_EACH: usize = 64;
 
 /// How many instructions in a row are looked at again, counting from one that has changed.
 const REACH: u8 = 3;
+const LARGE_PHI: usize = 16;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (cfg, count) = (cx.cfg(func), func.value_count());
-    let (mut pending, mut states) = (Vec::with_capacity(count), SecondaryMap::<Value, State>::new());
-    states.resize(count + count / 4);
+    let mut pending = Vec::with_capacity(count);
     for &block in cfg.dominators.order().iter().rev() {
         for inst in func.insts_reversed(block) {
-            states[inst].queued = true;
-            pending.push(inst);
+            if !func.is_settled(inst) {
+                pending.push(inst);
+            }
         }
     }
-    let current = *pending.last().expect("a function has a terminator");
-    let (fuel, facts) = (MOST_REWRITES_EACH * pending.len(), Facts::new(count));
-    let mut combiner = Combiner { func, cx, current, states, facts, pending, fuel, changed: false };
-    while let Some(inst) = combiner.pending.pop() {
+    let Some(&current) = pending.last() else { return false };
+    let (mut states, mut facts) = (SecondaryMap::<Value, State>::new(), Facts::new(count));
+    states.resize(count + count / 4);
+    for &inst in &pending {
+        states[inst] = State { queued: true, reach: REACH, passed_on: 0 };
+        facts.forget(inst);
+    }
+    let fuel = MOST_REWRITES_EACH * count;
+    let mut combiner =
+        Combiner { func, cx, current, states, facts, pending, large_phis: Vec::new(), fuel, changed: false };
+    while let Some(inst) = combiner.pending.pop().or_else(|| combiner.large_phis.pop()) {
         combiner.visit(inst);
     }
     let changed = combiner.changed;
@@ -150,12 +158,13 @@ struct State {
     queued: bool,
     /// How many instructions, counting from this one, a change still reaches.
     reach: u8,
+    /// The reach that its users have been given.
+    passed_on: u8,
 }
 
 impl State {
-    /// Makes the instruction due for a look. Returns whether it has yet to be queued.
+    /// Returns whether the instruction had yet to be queued.
     fn wake(&mut self) -> bool {
-        self.reach = self.reach.max(1);
         !std::mem::replace(&mut self.queued, true)
     }
 }
@@ -168,6 +177,8 @@ pub struct Combiner<'a, 'b> {
     states: SecondaryMap<Value, State>,
     facts: Facts,
     pending: Vec<Value>,
+    /// These wait until last, or each operand that changed would bring them a visit of their own.
+    large_phis: Vec<Value>,
     fuel: usize,
     changed: bool,
 }
@@ -180,33 +191,17 @@ impl Deref for Combiner<'_, '_> {
 }
 
 impl Combiner<'_, '_> {
-    #[inline]
     fn visit(&mut self, inst: Value) {
         self.states[inst].queued = false;
+        if self.block_of(inst).is_none() {
+            return;
+        }
         if is_dead(self.func, self.cx.symbols(), inst) {
-            self.erase(inst);
-        } else if self.block_of(inst).is_some() {
-            if self.is_near_change(inst) { self.combine(inst) } else { self.facts.defer(inst) }
+            return self.erase(inst);
         }
-    }
-
-    fn is_near_change(&mut self, inst: Value) -> bool {
-        let (is_phi, mut reach) = (self.is_phi(inst), self.states[inst].reach);
-        for &arg in self.args(inst) {
-            // A phi comes before what it takes round a loop.
-            let is_ahead = is_phi && !self.is_settled(arg) && self.block_of(arg).is_some();
-            reach = reach.max(if is_ahead { REACH } else { self.states[arg].reach }.saturating_sub(1));
-        }
-        let reach = if self.is_settled(inst) { reach } else { REACH };
-        self.states[inst].reach = if is_phi || self.op(inst).is_pure() { reach } else { 0 };
-        reach > 0
-    }
-
-    #[inline(never)]
-    fn combine(&mut self, inst: Value) {
         self.current = inst;
         let first_new = self.value_count();
-        let Some(new) = self.fold_constant(inst).or_else(|| self.apply_rules(inst)) else { return };
+        let Some(new) = self.fold_constant(inst).or_else(|| self.apply_rules(inst)) else { return self.pass_on(inst) };
         self.changed = true;
 
         self.fuel = self.fuel.saturating_sub(1);
@@ -223,6 +218,21 @@ impl Combiner<'_, '_> {
         for new in (first_new..self.value_count()).rev().map(Value::new) {
             self.states[new].queued = false;
             self.enqueue(new);
+        }
+    }
+
+    /// Queues the settled users of an instruction that is near a change.
+    fn pass_on(&mut self, inst: Value) {
+        let reach = if self.is_settled(inst) { self.states[inst].reach } else { REACH }.saturating_sub(1);
+        if reach > self.states[inst].passed_on && (self.op(inst).is_pure() || self.is_phi(inst)) {
+            self.states[inst].passed_on = reach;
+            for user in self.func.users(inst).filter(|&user| self.func.is_settled(user)) {
+                let state = &mut self.states[user];
+                if state.reach < reach {
+                    state.reach = reach;
+                    self.pending.extend(state.wake().then_some(user));
+                }
+            }
         }
     }
 
@@ -266,7 +276,10 @@ impl Combiner<'_, '_> {
     }
 
     fn enqueue_users(&mut self, value: Value) {
-        self.pending.extend(self.func.users(value).filter(|&user| self.states[user].wake()));
+        for user in self.func.users(value).filter(|&user| self.states[user].wake()) {
+            let is_large = self.func.is_phi(user) && self.func.args(user).len() > LARGE_PHI;
+            if is_large { &mut self.large_phis } else { &mut self.pending }.push(user);
+        }
     }
 
     /// Looks again at a value that has lost a use: it may be dead, or its last user may now take it apart.

@@ -8,11 +8,14 @@
 mod plan;
 mod rewrite;
 
+use std::rc::Rc;
+
 use minicc_ir::{Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::address::Address;
 use crate::analysis::induction::{CountedExit, Induction, Recurrence};
+use crate::analysis::order::Order;
 use crate::context::{Cfg, Context};
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::ssa::SsaBuilder;
@@ -26,7 +29,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         return false;
     }
     let (start, cfg) = (func.cfg_version(), simplify_loops(func, cx));
-    let (mut ssa, mut changed) = (SsaBuilder::default(), false);
+    let (mut ssa, mut order, mut changed) = (SsaBuilder::default(), Order::new(Rc::clone(&cfg)), false);
     let candidates =
         cfg.loops.inner_first().filter(|&id| cfg.loops.is_innermost(id) && cfg.loops.blocks(id).len() <= MOST_BLOCKS);
     for id in candidates {
@@ -43,7 +46,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let Some(streams) = streams(func, cx, &cfg, &induction) else { continue };
         let subject = Subject { induction, streams, exit };
         if let Some(plan) = plan::choose(func, cx, &subject) {
-            changed |= rewrite::apply(func, cx, &cfg, &subject, &plan, &mut ssa);
+            changed |= rewrite::apply(func, cx, &cfg, &subject, &plan, &mut ssa, &mut order);
         }
     }
     if changed {

@@ -1,7 +1,5 @@
 //! Builds the counters of a plan, and makes the accesses, the exit and the code after the loop use them.
 
-use std::rc::Rc;
-
 use minicc_ir::{BinOp, Builder, Cast, Flags, Function, IntPred, Op, Position, Type, Value};
 use smallvec::SmallVec;
 
@@ -17,10 +15,11 @@ use crate::edit::ssa::SsaBuilder;
 pub fn apply(
     func: &mut Function,
     cx: &Context<'_>,
-    cfg: &Rc<Cfg>,
+    cfg: &Cfg,
     subject: &Subject<'_>,
     plan: &Plan,
     ssa: &mut SsaBuilder,
+    order: &mut Order,
 ) -> bool {
     let shape = subject.induction.shape;
     let is_idle =
@@ -30,8 +29,7 @@ pub fn apply(
     }
     let live_out: SmallVec<[_; 4]> =
         plan.live_out.iter().filter_map(|&value| Some((value, subject.induction.recurrence(func, value)?))).collect();
-    let mut rewriter =
-        Rewriter { func, word: cx.word(), shape, order: Order::new(Rc::clone(cfg)), counters: plan.kept.clone() };
+    let mut rewriter = Rewriter { func, word: cx.word(), shape, order, counters: plan.kept.clone() };
     let index = match (plan.index, &subject.exit) {
         (Index::ToZero(step), Some(exit)) => {
             let mut start = Sum::default();
@@ -62,7 +60,7 @@ struct Rewriter<'a> {
     func: &'a mut Function,
     word: Type,
     shape: SimpleLoop<'a>,
-    order: Order,
+    order: &'a mut Order,
     counters: SmallVec<[Counter; 4]>,
 }
 

@@ -12,9 +12,11 @@ use crate::pattern::Pattern;
 const MOST_MASK_USERS: u32 = 8;
 
 pub fn expose_extensions(func: &mut Function, cx: &Context<'_>) -> bool {
+    let may_extend =
+        |op| matches!(op, Op::Bin(_) | Op::Cast(Cast::UiToFp | Cast::SiToFp) | Op::Switch(_) | Op::Call(_) | Op::Ret);
     let is_candidate =
         |&inst: &Value| func.args(inst).iter().any(|&arg| is_narrow(func, arg)) || func.as_low_mask(inst).is_some();
-    let (users, before) = (func.all_insts().filter(is_candidate).collect::<Vec<_>>(), func.value_count());
+    let (users, before) = (func.insts_with(may_extend).filter(is_candidate).collect::<Vec<_>>(), func.value_count());
     for inst in users {
         match func.op(inst) {
             _ if func.block_of(inst).is_none() => {}

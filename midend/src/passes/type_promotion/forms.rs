@@ -87,15 +87,14 @@ impl<'a> Forms<'a> {
 
     /// The demands on values of the narrow type, but for extensions that are `settled`.
     pub fn demands(&self, func: &Function, settled: &SecondaryMap<Value, bool>) -> Vec<Demand> {
-        let reads_narrow = |&inst: &Value| {
-            matches!(func.op(inst), Op::Cast(_) | Op::ICmp(_)) && func.ty(func.arg(inst, 0)) == self.narrow
-        };
+        let may_demand = |op| matches!(op, Op::Cast(Cast::ZExt | Cast::SExt) | Op::ICmp(_));
+        let reads_narrow = |&inst: &Value| func.ty(func.arg(inst, 0)) == self.narrow;
         // A load with one user is extended as that user likes.
         let is_trivial = |arg: &Value| {
             func.as_const(*arg).is_some() || matches!(func.op(*arg), Op::Load(_)) && func.has_one_use(*arg)
         };
         let users = func
-            .all_insts()
+            .insts_with(may_demand)
             .filter(reads_narrow)
             .filter(|&inst| !settled[inst] && !func.args(inst).iter().all(is_trivial));
         users.filter_map(|user| self.demand(func, user)).collect()
@@ -207,14 +206,14 @@ impl<'a> Forms<'a> {
             self.ranges(func).at(func, x, func.block(inst)).umin > self.narrow.mask() - addend
         };
         func.flags(inst).contains(no_wrap_flag(signed))
-            || self.ranges(func).cannot_wrap(func, inst, signed)
+            || self.ranges(func).no_wrap_flags(func, inst).contains(no_wrap_flag(signed))
             || is_safe_decrement()
     }
 
     /// Whether the constant of an `Inherited` addition stands for a subtraction, and so is to be extended with ones.
     pub fn is_decrement(&self, func: &Function, inst: Value, signed: bool) -> bool {
         let is_plain = func.flags(inst).contains(Flags::NUW) || signed || func.as_bin_const(inst, BinOp::Add).is_none();
-        !is_plain && !self.ranges(func).cannot_wrap(func, inst, false)
+        !is_plain && !self.ranges(func).no_wrap_flags(func, inst).contains(Flags::NUW)
     }
 
     fn truncation_supply(&self, func: &Function, value: Value, signed: bool) -> Supply {

@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use cranelift_entity::EntityRef;
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, Symbols, Target};
-use rayon::prelude::*;
+use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, Symbols, Target, parallel};
 
 use crate::emit::{self, Emitted, FunctionDebug, Placement, SourceFiles};
 use crate::machine::Machine;
@@ -13,9 +12,6 @@ use crate::prepare::Guard;
 use crate::{
     Format, Listing, Options, Output, StackProtector, code, layout, legalise, prepare, regalloc, select, shrink_wrap,
 };
-
-/// A module with fewer values than this is done sooner than threads would start.
-const VALUES_WORTH_THREADS: usize = 4000;
 
 /// What every function of a module may read.
 pub struct Context<'a> {
@@ -97,14 +93,10 @@ fn compile_functions<M: Machine>(
     cx: &Context,
     functions: &mut [(Global, &mut Function)],
 ) -> Result<Output, Vec<Diagnostic>> {
-    let size: usize = functions.iter().map(|(_, func)| func.value_count()).sum();
     let run = |(global, func): &mut (Global, &mut Function)| {
         minicc_ir::fault::during("back end", &cx.symbols[*global].name, || compile_function(machine, cx, *global, func))
     };
-    let results: Vec<_> = match cx.options.parallel && functions.len() > 1 && size >= VALUES_WORTH_THREADS {
-        true => functions.par_iter_mut().with_max_len(4).map(run).collect(),
-        false => functions.iter_mut().map(run).collect(),
-    };
+    let results = parallel::map(functions, cx.options.parallel, |(_, func)| func.value_count(), run);
     let mut timer = Timer::new(cx.options.time);
     let (mut emitted, mut listings, mut errors) = (Vec::with_capacity(results.len()), Vec::new(), Vec::new());
     for result in results {

@@ -15,6 +15,7 @@ pub mod lowered;
 mod module;
 mod op;
 mod operator;
+pub mod parallel;
 pub mod predict;
 pub mod remark;
 mod signature;

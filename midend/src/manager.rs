@@ -1,24 +1,19 @@
 //! Runs the pass table over a module, with timing, dumping, disabling and verifying for every pass.
 
 use std::collections::BTreeMap;
-
 use std::time::{Duration, Instant};
 
 use minicc_ir::costs::Costs;
 use minicc_ir::fault::{self, Fault};
 use minicc_ir::remark::Remark;
 use minicc_ir::verify::verify;
-use minicc_ir::{Function, Global, Module, OptLevel};
-use rayon::prelude::*;
+use minicc_ir::{Function, Global, Module, OptLevel, parallel};
 
 use crate::analysis::call_graph;
 use crate::analysis::knowledge::{Knowledge, World};
 use crate::context::Context;
 use crate::passes::summarise::{self, Findings};
 use crate::pipeline::{self, Pass, Stage, Step, Work};
-
-/// Fewer values than this are not worth waking another thread for.
-const PARALLEL_VALUES: usize = 3000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -132,11 +127,15 @@ impl Manager<'_> {
     fn run_batch(&mut self, batch: Vec<Global>, steps: &[Step], summarises: bool) -> Result<(), Fault> {
         let take = |global| Some(Job { global, func: self.module.bodies[global].take()?, findings: None });
         let mut jobs: Vec<_> = batch.into_iter().filter_map(take).collect();
-        let is_large = jobs.len() > 1 && jobs.iter().map(|job| job.func.value_count()).sum::<usize>() > PARALLEL_VALUES;
+
         let is_ordered = self.options.observer.is_some() || self.options.bisect_limit.is_some();
-        if self.options.parallel && is_large && !is_ordered {
-            let reports: Vec<_> =
-                jobs.par_iter_mut().with_max_len(1).map(|job| self.run_job(job, steps, summarises)).collect();
+        if self.options.parallel && !is_ordered {
+            let reports = parallel::map(
+                &mut jobs,
+                true,
+                |job| job.func.value_count(),
+                |job| self.run_job(job, steps, summarises),
+            );
             for report in reports {
                 self.report.absorb(report?);
             }

@@ -222,10 +222,39 @@ impl Lexer {
         matches!(self.text.get(self.position), Some(b'(' | b'\\'))
     }
 
+    /// Reads the `#` of a directive, if that plainly comes next.
+    #[inline]
+    pub fn plain_hash(&mut self) -> Option<Span> {
+        match self.text[self.position..] {
+            [b'\n', b'#', ..] => (self.position, self.layout) = (self.position + 1, Flags::LINE_START),
+            _ => self.skip_blanks::<false>(),
+        }
+        let is_hash = matches!(self.text[self.position..], [b'#', b' ' | b'a'..=b'z', ..]);
+        (is_hash && self.layout.contains(Flags::LINE_START)).then(|| {
+            (self.position, self.layout) = (self.position + 1, Flags::empty());
+            Span::new(self.offset() - 1, self.offset())
+        })
+    }
+
+    /// Reads the word `define`, if that plainly comes next. Most directives have no other name.
+    #[inline]
+    pub fn eat_define(&mut self) -> bool {
+        let start = self.after_spaces();
+        let is_next = matches!(self.text[start..], [b'd', b'e', b'f', b'i', b'n', b'e', b' ' | b'\t', ..]);
+        if is_next {
+            self.position = start + "define".len();
+        }
+        is_next
+    }
+
+    #[inline]
+    fn after_spaces(&self) -> usize {
+        self.position + Chunk::at(&self.text, self.position).among(b" ").trailing_ones() as usize
+    }
+
     /// Whether the name of a directive that comes next may start with `if`, `el` or `en`.
     pub fn may_be_at_conditional(&self) -> bool {
-        let start = self.position + Chunk::at(&self.text, self.position).among(b" ").trailing_ones() as usize;
-        !matches!(self.text[start..], [b'd' | b'u', ..] | [b'i', b'n', ..])
+        !matches!(self.text[self.after_spaces()..], [b'd' | b'u', ..] | [b'i', b'n', ..])
     }
 
     /// Goes to `offset`, in the middle of a line.

@@ -44,7 +44,11 @@ impl Definition {
 }
 
 impl Preprocessor<'_, '_> {
-    pub(super) fn define(&mut self, name: Token) {
+    pub(super) fn define(&mut self) {
+        if self.session.options.input_kind == InputKind::Preprocessed {
+            return self.lexer.skip_line();
+        }
+        let Some(name) = self.macro_name() else { return };
         if name.symbol == sym::DEFINED {
             self.session.error(name.span, "'defined' cannot be the name of a macro");
             return self.lexer.skip_line();

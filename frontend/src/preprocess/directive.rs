@@ -10,7 +10,7 @@ use super::files::path_from_bytes;
 use crate::InputKind;
 use crate::literal::string_bytes;
 use crate::symbol::{Symbol, sym};
-use crate::token::{Kind, Token, spell};
+use crate::token::{Flags, Kind, Token, spell};
 
 pub struct Conditional {
     pub span: Span,
@@ -21,8 +21,20 @@ pub struct Conditional {
 }
 
 impl Preprocessor<'_, '_> {
-    /// Carries out the directive after `hash`. Gives a token if it leaves one in the text.
-    pub(super) fn directive(&mut self, hash: Token) -> Option<Token> {
+    /// Carries out the directive after `hash`, and perhaps those that follow. Gives a token if one leaves it in the text.
+    pub(super) fn directives(&mut self, mut hash: Token) -> Option<Token> {
+        loop {
+            if self.lexer.eat_define() {
+                self.define();
+            } else if let Some(token) = self.directive(hash) {
+                return Some(token);
+            }
+            hash = Token { flags: Flags::LINE_START, ..Token::new(Kind::Hash, sym::EMPTY, self.lexer.plain_hash()?) };
+        }
+    }
+
+    #[inline(never)]
+    fn directive(&mut self, hash: Token) -> Option<Token> {
         let name = self.next_in_line();
         let span = hash.span.to(name.span);
         let input = self.session.options.input_kind;
@@ -30,12 +42,8 @@ impl Preprocessor<'_, '_> {
             (Kind::End, _) => {}
             (Kind::Number, _) if input != InputKind::AssemblerWithCpp => self.line(span, Some(name)),
             (_, sym::LINE) => self.line(span, None),
-            (_, sym::DEFINE | sym::UNDEF) if input == InputKind::Preprocessed => self.lexer.skip_line(),
-            (_, sym::DEFINE) => {
-                if let Some(name) = self.macro_name() {
-                    self.define(name);
-                }
-            }
+            (_, sym::DEFINE) => self.define(),
+            (_, sym::UNDEF) if input == InputKind::Preprocessed => self.lexer.skip_line(),
             (_, sym::UNDEF) => {
                 if let Some(name) = self.macro_name() {
                     self.macros[name.symbol].meaning = Macro::None;
@@ -128,7 +136,8 @@ impl Preprocessor<'_, '_> {
         }
     }
 
-    fn macro_name(&mut self) -> Option<Token> {
+    #[inline]
+    pub(super) fn macro_name(&mut self) -> Option<Token> {
         let name = self.next_in_line();
         if name.kind != Kind::Identifier {
             self.session.error(name.span, "expected the name of a macro");

@@ -186,7 +186,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     #[inline(never)]
     fn act_on(&mut self, token: Token) -> Option<Token> {
         match token.kind {
-            Kind::Hash if token.flags.contains(Flags::LINE_START) => return self.directive(token),
+            Kind::Hash if token.flags.contains(Flags::LINE_START) => return self.directives(token),
             Kind::OpenComment => self.stop(token.span, "unterminated comment"),
             Kind::End if self.leave_file() => {}
             _ => return Some(token),

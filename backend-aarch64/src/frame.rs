@@ -6,10 +6,10 @@
 use minicc_codegen::Context;
 use minicc_codegen::code::{Cfi, Code};
 use minicc_codegen::frame::Frame;
-use minicc_codegen::machine::{Class, Reg, RegSet};
+use minicc_codegen::machine::{Class, Reg, RegSet, RegisterFile};
 
 use crate::finish::add_constant;
-use crate::inst::{Address, FP, FRAME_BASE, Inst, LR, Pseudo, SP, Transferred, ZR};
+use crate::inst::{Address, FP, FRAME_BASE, Inst, LR, Pseudo, SCRATCH, SP, Transferred, ZR};
 
 /// Under stack clash protection the stack pointer never passes more than this untouched.
 pub const PROBE_INTERVAL: i64 = 4096;
@@ -17,6 +17,21 @@ pub const PROBE_INTERVAL: i64 = 4096;
 const UNPROBED_BYTES: u64 = 1024;
 /// Free at a function's entry.
 const PROBE_LIMIT: Reg = Reg::physical(9);
+
+pub fn registers(_: &Context, frame: &Frame) -> RegisterFile {
+    let set_aside = [(true, SCRATCH), (frame.is_dynamic, FRAME_BASE), (frame.has_frame_pointer, FP)];
+    let all = RegSet::range(0, 30) | RegSet::FLOAT;
+    RegisterFile {
+        allocatable: set_aside.iter().filter(|it| it.0).fold(all, |left, it| left - RegSet::of(it.1)),
+        callee_saved: RegSet::range(19, 30) | RegSet::range(40, 47),
+        link: LR,
+        saves_together: false,
+        arguments: RegSet::range(0, 7),
+        low: RegSet::EMPTY,
+        pairs_doubles: false,
+        word_bytes: 8,
+    }
+}
 
 pub fn finish(cx: &Context, frame: &mut Frame) {
     if frame.has_frame_pointer {
@@ -109,7 +124,7 @@ fn claim_with_probes(frame: &Frame, code: &mut Code<Inst>) {
     code.cfi(Cfi::Cfa { register: dwarf_number(SP), offset: frame.size });
 }
 
-pub fn epilogue(frame: &Frame, code: &mut Code<Inst>) {
+pub fn epilogue(_: &Context, frame: &Frame, exit: Inst, code: &mut Code<Inst>) {
     let (groups, saves) = (save_groups(frame), save_bytes(frame));
     if frame.is_dynamic {
         add_constant(code, SP, frame.base, frame.body_size as i64);
@@ -129,6 +144,7 @@ pub fn epilogue(frame: &Frame, code: &mut Code<Inst>) {
         code.cfi(Cfi::CfaOffset(0));
         frame.saved.iter().for_each(|reg| code.cfi(Cfi::Restored { register: dwarf_number(reg) }));
     }
+    code.emit(exit);
 }
 
 /// How far above the frame's base the link register is saved, if it is.

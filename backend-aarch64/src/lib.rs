@@ -7,18 +7,15 @@ mod inst;
 mod pairs;
 mod select;
 
-use minicc_codegen::code::Code;
-use minicc_codegen::emit::{ObjectFile, ObjectFormat};
-use minicc_codegen::frame::Frame;
-use minicc_codegen::machine::{Machine, MachineFunction, Reg, RegSet, RegisterFile};
-use minicc_codegen::select::Selector;
+use minicc_codegen::emit::ObjectFormat;
+use minicc_codegen::machine::{Machine, MachineFunction, Stages};
 use minicc_codegen::{Context, Options, Output};
 use minicc_ir::costs::{AddressMode, Costs};
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{Extension, Function, Global, Module, OptLevel, Type, Value};
+use minicc_ir::{Module, OptLevel, Type};
 use object::elf::{self, RelocationType};
 
-use inst::{FP, FRAME_BASE, Imm12, Inst, LR, SCRATCH, Transferred, fits_unscaled};
+use inst::{Imm12, Inst, Transferred, fits_unscaled};
 
 /// Compiles a module to assembly or to an object. Its bodies are left as instruction selection saw them.
 pub fn compile(module: &mut Module, options: &Options) -> Result<Output, Vec<Diagnostic>> {
@@ -89,84 +86,38 @@ impl Machine for Aarch64 {
     // Small, to leave the spill slots mostly within reach of `ldp`.
     const NEAR_BYTES: u32 = 1024;
     const STACK_ALIGN: u32 = 16;
+    const STAGES: Stages<Self> = Stages {
+        splits_condition: select::splits_condition,
+        select_entry: select::entry,
+        select: select::instruction,
+        select_leaf: select::leaf,
+        select_thread_local: select::thread_local,
+        extended: select::extended,
+        before_allocation,
+        registers: frame::registers,
+        finish_frame: frame::finish,
+        after_allocation,
+        prologue: frame::prologue,
+        epilogue: frame::epilogue,
+        finish: finish::finish,
+        assembly_header: |_| String::new(),
+        finish_object: |_, _| {},
+    };
+}
 
-    fn splits_condition(&self, func: &Function, a: Value, b: Value) -> bool {
-        select::splits_condition(func, a, b)
-    }
-
-    fn select_leaf(cx: &mut Selector<Self>, leaf: Value) -> Reg {
-        select::leaf(cx, leaf)
-    }
-
-    fn select_entry(cx: &mut Selector<Self>) {
-        select::entry(cx);
-    }
-
-    fn select(cx: &mut Selector<Self>, inst: Value) {
-        select::instruction(cx, inst);
-    }
-
-    fn extended(cx: &mut Selector<Self>, value: Value, extension: Extension) -> Reg {
-        select::extended(cx, value, extension)
-    }
-
-    fn select_thread_local(cx: &mut Selector<Self>, result: Reg, global: Global) {
-        select::thread_local(cx, result, global);
-    }
-
-    fn before_allocation(&self, cx: &Context, func: &mut MachineFunction<Inst>) {
-        if cx.options.level != OptLevel::O0 {
-            for block in &mut func.blocks {
-                flags::merge_compares(&mut block.insts);
-                pairs::pair_accesses(&mut block.insts, &func.frame);
-            }
+fn before_allocation(cx: &Context, func: &mut MachineFunction<Inst>) {
+    if cx.options.level != OptLevel::O0 {
+        for block in func.blocks.iter_mut().filter(|block| block.insts.len() > 1) {
+            flags::merge_compares(&mut block.insts);
+            pairs::pair_accesses(&mut block.insts, &func.frame);
         }
     }
+}
 
-    fn registers(&self, _: &Context, frame: &Frame) -> RegisterFile {
-        let set_aside = [(true, SCRATCH), (frame.is_dynamic, FRAME_BASE), (frame.has_frame_pointer, FP)];
-        let all = RegSet::range(0, 30) | RegSet::FLOAT;
-        RegisterFile {
-            allocatable: set_aside.iter().filter(|it| it.0).fold(all, |left, it| left - RegSet::of(it.1)),
-            callee_saved: RegSet::range(19, 30) | RegSet::range(40, 47),
-            link: LR,
-            saves_together: false,
-            arguments: RegSet::range(0, 7),
-            low: RegSet::EMPTY,
-            pairs_doubles: false,
-            word_bytes: 8,
-            scratch_beyond: None,
-        }
+fn after_allocation(cx: &Context, func: &mut MachineFunction<Inst>) {
+    if cx.options.level != OptLevel::O0 && func.frame.spill_bytes + func.frame.incoming_bytes > 0 {
+        func.blocks.iter_mut().for_each(|block| pairs::pair_accesses(&mut block.insts, &func.frame));
     }
-
-    fn finish_frame(&self, cx: &Context, frame: &mut Frame) {
-        frame::finish(cx, frame);
-    }
-
-    fn after_allocation(&self, cx: &Context, func: &mut MachineFunction<Inst>) {
-        if cx.options.level != OptLevel::O0 && func.frame.spill_bytes + func.frame.incoming_bytes > 0 {
-            func.blocks.iter_mut().for_each(|block| pairs::pair_accesses(&mut block.insts, &func.frame));
-        }
-    }
-
-    fn prologue(&self, cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
-        frame::prologue(cx, frame, code);
-    }
-
-    fn epilogue(&self, _: &Context, frame: &Frame, exit: Inst, code: &mut Code<Inst>) {
-        frame::epilogue(frame, code);
-        code.emit(exit);
-    }
-
-    fn finish(&self, cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
-        finish::finish(cx, frame, code);
-    }
-
-    fn assembly_header(&self, _: &Context) -> String {
-        String::new()
-    }
-
-    fn finish_object(&self, _: &Context, _: &mut ObjectFile) {}
 }
 
 fn resolve_call(kind: RelocationType, place: &mut [u8], distance: i64) -> bool {

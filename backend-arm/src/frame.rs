@@ -44,11 +44,10 @@ pub fn registers(cx: &Context, frame: &Frame) -> RegisterFile {
         pairs_doubles: true,
         saves_together: true,
         word_bytes: 4,
-        scratch_beyond: None,
     }
 }
 
-pub fn finish(frame: &mut Frame) {
+pub fn finish(_: &Context, frame: &mut Frame) {
     let mut core = (frame.saved & RegSet::GENERAL) | reserved(frame);
     // Popping the program counter is the shortest return, and once saved, `lr` can hold a large frame's size.
     if !core.is_empty() || frame.has_calls || frame.body_size > 0 {

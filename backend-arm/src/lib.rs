@@ -9,14 +9,11 @@ mod inst;
 mod select;
 mod unwind;
 
-use minicc_codegen::code::Code;
 use minicc_codegen::emit::{ObjectFile, ObjectFormat};
-use minicc_codegen::frame::Frame;
-use minicc_codegen::machine::{Machine, MachineFunction, Reg, RegisterFile};
-use minicc_codegen::select::Selector;
+use minicc_codegen::machine::{Machine, Stages};
 use minicc_codegen::{Context, Options, Output};
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{Extension, Function, Global, Module, OptLevel, Target, Value};
+use minicc_ir::{Extension, Module, OptLevel, Target};
 use object::elf;
 
 pub use crate::costs::costs;
@@ -60,66 +57,27 @@ impl Machine for Thumb {
     /// Half of what a 16-bit load reaches, so that spill slots get the rest.
     const NEAR_BYTES: u32 = 512;
     const STACK_ALIGN: u32 = 8;
+    const STAGES: Stages<Self> = Stages {
+        splits_condition: select::splits_condition,
+        select_entry: select::entry,
+        select: select::select,
+        select_leaf: select::leaf,
+        select_thread_local: select::thread_local,
+        extended: |cx, value, extension| select::extended(cx, value, extension == Extension::Sign),
+        before_allocation: improve::before_allocation,
+        registers: frame::registers,
+        finish_frame: frame::finish,
+        after_allocation: improve::after_allocation,
+        prologue: frame::prologue,
+        epilogue: frame::epilogue,
+        finish: |cx, _, code| finish::finish(cx.target().os, code),
+        assembly_header: attributes::assembly_header,
+        finish_object,
+    };
+}
 
-    fn splits_condition(&self, func: &Function, a: Value, b: Value) -> bool {
-        select::splits_condition(func, a, b)
-    }
-
-    fn select_leaf(cx: &mut Selector<Self>, leaf: Value) -> Reg {
-        select::leaf(cx, leaf)
-    }
-
-    fn select_entry(cx: &mut Selector<Self>) {
-        select::entry(cx);
-    }
-
-    fn select(cx: &mut Selector<Self>, inst: Value) {
-        select::select(cx, inst);
-    }
-
-    fn extended(cx: &mut Selector<Self>, value: Value, extension: Extension) -> Reg {
-        select::extended(cx, value, extension == Extension::Sign)
-    }
-
-    fn select_thread_local(cx: &mut Selector<Self>, result: Reg, global: Global) {
-        select::thread_local(cx, result, global);
-    }
-
-    fn before_allocation(&self, cx: &Context, func: &mut MachineFunction<Inst>) {
-        improve::before_allocation(cx, func);
-    }
-
-    fn registers(&self, cx: &Context, frame: &Frame) -> RegisterFile {
-        frame::registers(cx, frame)
-    }
-
-    fn finish_frame(&self, _: &Context, frame: &mut Frame) {
-        frame::finish(frame);
-    }
-
-    fn after_allocation(&self, cx: &Context, func: &mut MachineFunction<Inst>) {
-        improve::after_allocation(cx, func);
-    }
-
-    fn prologue(&self, cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
-        frame::prologue(cx, frame, code);
-    }
-
-    fn epilogue(&self, cx: &Context, frame: &Frame, exit: Inst, code: &mut Code<Inst>) {
-        frame::epilogue(cx, frame, exit, code);
-    }
-
-    fn finish(&self, _: &Context, _: &Frame, code: &mut Code<Inst>) {
-        finish::finish(self.target.os, code);
-    }
-
-    fn assembly_header(&self, cx: &Context) -> String {
-        attributes::assembly_header(cx)
-    }
-
-    fn finish_object(&self, _: &Context, object: &mut ObjectFile) {
-        object.flags = elf::EF_ARM_EABI_VER5;
-        unwind::add_tables(object);
-        attributes::add_section(self.target, object);
-    }
+fn finish_object(cx: &Context, object: &mut ObjectFile) {
+    object.flags = elf::EF_ARM_EABI_VER5;
+    unwind::add_tables(object);
+    attributes::add_section(cx.target(), object);
 }

@@ -15,7 +15,7 @@ pub struct Code<I> {
     pub align_log2: u8,
     /// What `emit` gives each instruction.
     pub origin: PackedOption<Value>,
-    /// Set by `measure` and `relax`: the offset of each label, and of the end.
+    /// Set by `relax`: the offset of each label, and of the end.
     pub labels: Vec<u32>,
     pub size: u32,
 }
@@ -102,29 +102,50 @@ impl<I: Instruction> Code<I> {
         Label(self.labels.len() as u32 - 1)
     }
 
+    /// Adds items, each before the one that has that index now. The indices must not fall.
+    pub fn insert(&mut self, items: Vec<(usize, Item<I>)>) {
+        let Some(&(first, _)) = items.first() else { return };
+        let (mut rest, mut next) = (self.items.split_off(first).into_iter(), first);
+        self.items.reserve(rest.len() + items.len());
+        for (index, item) in items {
+            self.items.extend(rest.by_ref().take(index - std::mem::replace(&mut next, index)));
+            self.items.push(item);
+        }
+        self.items.extend(rest);
+    }
+
     pub fn offsets(&self) -> Offsets<'_> {
         Offsets { labels: &self.labels, tables: &self.tables }
     }
 
-    /// Finds the labels' offsets and the size, with every instruction in its present form.
-    pub fn measure(&mut self) {
-        self.size = 0;
-        for item in &self.items {
+    /// Lengthens instructions until each reaches what it refers to, and says whether any grew. None ever shrinks, so
+    /// this ends.
+    pub fn relax(&mut self) -> bool {
+        // The labels and the instructions that may change, each with the bytes that come before it, since the last.
+        let (mut marks, mut bytes) = (Vec::with_capacity(self.labels.len() + 8), 0);
+        for item in &mut self.items {
             match item {
-                Item::Inst(inst, _) => self.size += inst.size(self.size),
-                Item::Label(label) => self.labels[label.0 as usize] = self.size,
+                Item::Inst(inst, _) if inst.has_fixed_size() => bytes += inst.size(0),
+                Item::Inst(..) | Item::Label(_) => marks.push((std::mem::take(&mut bytes), item)),
                 _ => {}
             }
         }
-    }
-
-    /// Lengthens instructions until each reaches what it refers to. None ever shrinks, so this ends.
-    pub fn relax(&mut self) {
+        let mut has_grown = false;
         loop {
-            self.measure();
+            let mut at = 0;
+            for (before, item) in &marks {
+                at += before;
+                match item {
+                    Item::Inst(inst, _) => at += inst.size(at),
+                    Item::Label(label) => self.labels[label.0 as usize] = at,
+                    _ => {}
+                }
+            }
+            self.size = at + bytes;
             let offsets = Offsets { labels: &self.labels, tables: &self.tables };
             let (mut at, mut grew) = (0, false);
-            for item in &mut self.items {
+            for (before, item) in &mut marks {
+                at += *before;
                 if let Item::Inst(inst, _) = item {
                     let size = inst.size(at);
                     grew |= inst.relax(at, &offsets);
@@ -132,15 +153,15 @@ impl<I: Instruction> Code<I> {
                 }
             }
             if !grew {
-                return;
+                return has_grown;
             }
+            has_grown = true;
         }
     }
 }
 
 /// Strings the blocks together in `order`, with the jumps, prologue and epilogues that they need.
 pub(crate) fn linearise<M: Machine>(
-    machine: &M,
     cx: &Context,
     func: &mut MachineFunction<M::Inst>,
     order: &[Block],
@@ -158,14 +179,19 @@ pub(crate) fn linearise<M: Machine>(
     };
     let is_target = jump_targets(func, order);
     let frame = std::mem::take(&mut func.frame);
-    let mut unwinding = Unwinding::new(machine, cx, &frame, &mut code);
+    let mut unwinding = Unwinding::new::<M>(cx, &frame, &mut code);
     for (at, &id) in order.iter().enumerate() {
         let mut insts = std::mem::take(&mut func[id].insts);
         let (block, next) = (&func[id], order.get(at + 1).copied());
         let is_framed = block.has_frame && frame.is_needed();
         let sets_up = is_framed && block.preds.first().map_or(at == 0, |&pred| !func[pred].has_frame);
         code.items.push(Item::Block { frequency: block.frequency, loop_depth: block.loop_depth });
-        code.items.extend(is_target[id.index()].then(|| label(id)).into_iter().chain(block.label).map(Item::Label));
+        if is_target[id.index()] {
+            code.items.push(Item::Label(label(id)));
+        }
+        if let Some(own) = block.label {
+            code.items.push(Item::Label(own));
+        }
         unwinding.switch_to(is_framed && !sets_up, &mut code);
         if sets_up {
             code.items.append(&mut unwinding.prologue);
@@ -199,7 +225,7 @@ pub(crate) fn linearise<M: Machine>(
             Kind::Return if is_framed => {
                 let stays_framed = next.is_some_and(|next| func[next].has_frame);
                 code.items.extend(stays_framed.then_some(Item::Cfi(Cfi::RememberState)));
-                machine.epilogue(cx, &frame, last, &mut code);
+                (M::STAGES.epilogue)(cx, &frame, last, &mut code);
                 code.items.extend(stays_framed.then_some(Item::Cfi(Cfi::RestoreState)));
                 unwinding.is_stale = !stays_framed;
             }
@@ -241,9 +267,9 @@ struct Unwinding<I> {
 }
 
 impl<I: Instruction> Unwinding<I> {
-    fn new<M: Machine<Inst = I>>(machine: &M, cx: &Context, frame: &Frame, code: &mut Code<I>) -> Self {
+    fn new<M: Machine<Inst = I>>(cx: &Context, frame: &Frame, code: &mut Code<I>) -> Self {
         if frame.is_needed() {
-            machine.prologue(cx, frame, code);
+            (M::STAGES.prologue)(cx, frame, code);
         }
         let prologue: Vec<_> = code.items.drain(..).collect();
         let (mut framed, mut frameless) = (Vec::new(), Vec::new());

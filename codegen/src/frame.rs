@@ -65,13 +65,11 @@ pub struct Frame {
 
     // Known after allocation.
     pub spill_bytes: u64,
-    /// See `RegisterFile::scratch_beyond`.
-    pub scratch: Option<Reg>,
     pub saved: RegSet,
     /// The bytes below the saved registers.
     pub body_size: u64,
 
-    // Set by `Machine::finish_frame`.
+    // Set by `Stages::finish_frame`.
     /// From the stack pointer after the prologue up to the one at entry.
     pub size: u64,
     pub stack_pointer: Reg,
@@ -94,7 +92,6 @@ impl Default for Frame {
             has_frame_pointer: false,
             pushed_argument_bytes: 0,
             spill_bytes: 0,
-            scratch: None,
             saved: RegSet::EMPTY,
             body_size: 0,
             size: 0,

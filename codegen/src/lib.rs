@@ -16,6 +16,7 @@ mod prepare;
 mod regalloc;
 pub mod select;
 mod shrink_wrap;
+mod sorting;
 
 pub use options::*;
 pub use pipeline::{Context, compile};

@@ -78,13 +78,15 @@ impl Access {
 pub fn pair_accesses<I: Pairing>(insts: &mut Vec<Located<I>>, join: impl Fn([&I; 2], [Reg; 2]) -> Option<I>) {
     let half = |inst: &I| inst.access().filter(|it| it.base != Base::Unknown).and_then(|it| Some((it, it.reg?)));
     let mut has_paired = false;
-    for at in 0..insts.len() {
+    // The last instruction is the terminator.
+    let end = insts.len().saturating_sub(1);
+    for at in 0..end.saturating_sub(1) {
         let Some((first, first_reg)) = half(&insts[at].inst) else { continue };
         // A load that overwrites its own base changes what the later one would have read.
         if first.is_load && Base::Reg(first_reg) == first.base {
             continue;
         }
-        for later in (at + 1..insts.len()).take(WINDOW) {
+        for later in (at + 1..end).take(WINDOW) {
             let Some((second, second_reg)) = half(&insts[later].inst) else { continue };
             let pair = match first.is_below(&second) {
                 Some(true) => join([&insts[at].inst, &insts[later].inst], [first_reg, second_reg]),

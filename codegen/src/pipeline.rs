@@ -113,8 +113,8 @@ fn compile_functions<M: Machine>(
         return Err(errors);
     }
     let bytes = match cx.options.format {
-        Format::Assembly => emit::write_assembly(machine, cx, &emitted, &referenced_symbols(cx, functions)),
-        Format::Object => emit::write_object(machine, cx, &emitted)
+        Format::Assembly => emit::write_assembly::<M>(cx, &emitted, &referenced_symbols(cx, functions)),
+        Format::Object => emit::write_object::<M>(cx, &emitted)
             .map_err(|error| vec![Diagnostic::error(Span::NONE, format!("cannot write the object: {error}"))])?,
     };
     timer.lap("write");
@@ -139,22 +139,21 @@ fn compile_function<M: Machine>(
     }
     timer.lap("prepare");
     let mut machine_func = select::select(machine, cx, global, func, &prepared, frame)?;
-    machine.before_allocation(cx, &mut machine_func);
+    (M::STAGES.before_allocation)(cx, &mut machine_func);
     timer.lap("select");
-    regalloc::allocate(machine, cx, &mut machine_func, &prepared, &mut timer);
-    machine.finish_frame(cx, &mut machine_func.frame);
+    regalloc::allocate::<M>(cx, &mut machine_func, &prepared, &mut timer);
+    (M::STAGES.finish_frame)(cx, &mut machine_func.frame);
     if level != OptLevel::O0 {
-        machine_func.find_preds();
-        layout::remove_idle_copies(&mut machine_func);
+        layout::remove_idle_copies(&mut machine_func, prepared.loops.order());
         layout::tidy(&mut machine_func);
     }
-    machine.after_allocation(cx, &mut machine_func);
+    (M::STAGES.after_allocation)(cx, &mut machine_func);
     if level != OptLevel::O0 {
         shrink_wrap::shrink_wrap(&mut machine_func);
     }
     let order = layout::lay_out(&mut machine_func, level);
-    let mut code = code::linearise(machine, cx, &mut machine_func, &order);
-    machine.finish(cx, &machine_func.frame, &mut code);
+    let mut code = code::linearise::<M>(cx, &mut machine_func, &order);
+    (M::STAGES.finish)(cx, &machine_func.frame, &mut code);
     timer.lap("layout");
     let listing = cx.options.listings.then(|| emit::list_function(cx, func, &code));
     let debug = FunctionDebug::new::<M>(cx, func, &machine_func.frame, &mut code);

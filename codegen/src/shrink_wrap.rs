@@ -48,7 +48,7 @@ pub(crate) fn framed_blocks<I>(
     None
 }
 
-/// Sets `MachineBlock::has_frame` in a function that has its registers.
+/// Sets `MachineBlock::has_frame` in a function that has its registers, and `preds` up to date.
 pub(crate) fn shrink_wrap<I: Instruction>(func: &mut MachineFunction<I>) {
     let saved = func.frame.saved;
     let touches_frame = |block: &mut crate::machine::MachineBlock<I>| {
@@ -62,7 +62,6 @@ pub(crate) fn shrink_wrap<I: Instruction>(func: &mut MachineFunction<I>) {
         return;
     }
     let needs: Vec<bool> = func.blocks.iter_mut().map(touches_frame).collect();
-    func.find_preds();
     if let Some(framed) = framed_blocks(func, &Dominators::new(func), |block| needs[block.index()]) {
         func.blocks.iter_mut().zip(framed).for_each(|(block, framed)| block.has_frame = framed);
     }

@@ -81,6 +81,9 @@ pub enum ConstantStep {
 
 /// The fewest instructions found that fill a whole register with `value`.
 pub fn constant_steps(value: u64) -> SmallVec<[ConstantStep; 4]> {
+    if let Ok(bits) = u16::try_from(value) {
+        return smallvec::smallvec![ConstantStep::Wide { op: WideMove::Zero, size: Size::W, bits, chunk: 0 }];
+    }
     let size = if value >> 32 == 0 { Size::W } else { Size::X };
     let (count, chunk_of) = (size.bits() as u8 / 16, |value: u64, chunk: u8| (value >> (16 * chunk)) as u16);
     let differing = |from: u64| (0..count).filter(move |&chunk| chunk_of(value, chunk) != chunk_of(from, chunk));

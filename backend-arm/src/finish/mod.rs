@@ -22,10 +22,7 @@ pub fn finish(os: Os, code: &mut Code<Inst>) {
     pools::place_literals(code);
     code.items.insert(0, Item::Inst(Op::Unwind(Unwind::Start).into(), None.into()));
     code.items.push(Item::Inst(Op::Unwind(Unwind::End).into(), None.into()));
-    code.relax();
-    while expand::expand_far_references(code) {
-        code.relax();
-    }
+    while code.relax() && expand::expand_far_references(code) {}
 }
 
 /// Rebuilds the code from the first instruction that `wants` picks, passing each such one through `replace`, which
@@ -52,23 +49,24 @@ fn rewrite(
 
 /// Puts an `it` before each run of up to four instructions on one condition and its opposite.
 fn open_it_blocks(code: &mut Code<Inst>) {
-    // Where the open block's `it` is, and how many instructions it has.
-    let mut open: Option<(usize, usize)> = None;
-    rewrite(code, Inst::is_conditional, |code, inst| {
-        let joins = |first: Cond| inst.cond == first || inst.cond == first.inverse();
-        let end = code.items.len();
-        let block = open.filter(|&(at, count)| count < 4 && at + count + 1 == end);
-        open = match block.map(|(at, count)| (at, count, &mut code.items[at])) {
-            Some((at, count, Item::Inst(Inst { op: Op::IfThen { first, mask }, .. }, _))) if joins(*first) => {
+    // Each `it` with the index of its first instruction, and how many instructions the last one has.
+    let (mut blocks, mut count) = (Vec::new(), 0);
+    for (index, item) in code.items.iter().enumerate() {
+        let &Item::Inst(Inst { cond, .. }, origin) = item else { continue };
+        match blocks.last_mut() {
+            _ if cond == Cond::Always => {}
+            Some((start, Item::Inst(Inst { op: Op::IfThen { first, mask }, .. }, _)))
+                if count < 4 && *start + count == index && [*first, first.inverse()].contains(&cond) =>
+            {
                 // The bit that ends the block makes way for the condition's lowest.
-                *mask = *mask & !(16 >> count) | (inst.cond as u8 & 1) << (4 - count) | 8 >> count;
-                Some((at, count + 1))
+                *mask = *mask & !(16 >> count) | (cond as u8 & 1) << (4 - count) | 8 >> count;
+                count += 1;
             }
             _ => {
-                code.emit(Op::IfThen { first: inst.cond, mask: 8 }.into());
-                Some((end, 1))
+                blocks.push((index, Item::Inst(Op::IfThen { first: cond, mask: 8 }.into(), origin)));
+                count = 1;
             }
-        };
-        code.emit(inst);
-    });
+        }
+    }
+    code.insert(blocks);
 }

@@ -24,7 +24,9 @@ pub fn narrow(code: &mut Code<Inst>) {
             }
             _ => {}
         }
-        code.items.swap(kept, at);
+        if kept < at {
+            code.items.swap(kept, at);
+        }
         kept += 1;
     }
     code.items.truncate(kept);

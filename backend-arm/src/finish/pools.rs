@@ -18,39 +18,42 @@ struct Pools {
     earliest: i64,
     /// Each literal's latest entry, and its offset unless it is pending.
     entries: FxHashMap<Literal, (Label, Option<u32>)>,
+    /// The pools so far, each item with the index that it goes before.
+    items: Vec<(usize, Item<Inst>)>,
 }
 
 pub fn place_literals(code: &mut Code<Inst>) {
-    if !code.items.iter().any(|item| matches!(item, Item::Inst(Inst { op: Op::LoadLiteral { .. }, .. }, _))) {
+    let is_load = |item: &Item<Inst>| matches!(item, Item::Inst(Inst { op: Op::LoadLiteral { .. }, .. }, _));
+    if !code.items.iter().any(is_load) {
         return;
     }
     code.align_log2 = 2;
-    let mut gaps = Vec::new();
-    let mut end = 0;
-    for item in &code.items {
+    // The index and the offset of each load, and of the end of each instruction that control does not fall out of.
+    let (mut loads, mut gaps, mut end) = (Vec::new(), Vec::new(), 0);
+    for (index, item) in code.items.iter().enumerate() {
         if let Item::Inst(inst, _) = item {
+            loads.extend(is_load(item).then_some((index, end)));
             end += inst.size(end);
-            gaps.extend(inst.ends_flow().then_some(end));
+            gaps.extend(inst.ends_flow().then_some((index + 1, end)));
         }
     }
-    let mut next_gaps = gaps.into_iter().skip(1).chain([end]);
-    let (mut pools, mut at, mut inserted) = (Pools::default(), 0, 0);
-    for mut item in std::mem::take(&mut code.items) {
-        let Item::Inst(inst, _) = &mut item else {
-            code.items.push(item);
-            continue;
-        };
-        if let Op::LoadLiteral { width, literal, ref mut place, .. } = inst.op {
-            *place = pools.entry_for(code, literal, width, at + inserted);
+    gaps.push((code.items.len(), end));
+    let (mut pools, mut inserted, mut loads) = (Pools::default(), 0, loads.into_iter().peekable());
+    for (number, &(index, at)) in gaps.iter().enumerate() {
+        while let Some((load, at)) = loads.next_if(|&(load, _)| load < index) {
+            if let Item::Inst(Inst { op: Op::LoadLiteral { width, literal, .. }, .. }, _) = code.items[load] {
+                let entry = pools.entry_for(code, literal, width, at + inserted);
+                if let Item::Inst(Inst { op: Op::LoadLiteral { place, .. }, .. }, _) = &mut code.items[load] {
+                    *place = entry;
+                }
+            }
         }
-        at += inst.size(at);
-        let next_gap = inst.ends_flow().then(|| next_gaps.next()).flatten();
-        code.items.push(item);
-        if next_gap.is_some_and(|next| i64::from(next + inserted) - pools.earliest > SHORT_REACH.into()) {
-            inserted += pools.flush(code, at + inserted);
+        let is_too_far = |&(_, next): &(_, u32)| i64::from(next + inserted) - pools.earliest > SHORT_REACH.into();
+        if !pools.pending.is_empty() && gaps.get(number + 1).is_none_or(is_too_far) {
+            inserted += pools.flush(index, at + inserted);
         }
     }
-    pools.flush(code, at + inserted);
+    code.insert(pools.items);
 }
 
 impl Pools {
@@ -71,17 +74,14 @@ impl Pools {
         label
     }
 
-    /// Writes the pending literals at offset `at`, and returns their size.
-    fn flush(&mut self, code: &mut Code<Inst>, at: u32) -> u32 {
-        code.origin = None.into();
-        if !self.pending.is_empty() {
-            code.emit(Op::Align.into());
-        }
+    /// Puts the pending literals before an item, at offset `at`, and returns their size.
+    fn flush(&mut self, index: usize, at: u32) -> u32 {
+        let item = |op: Op| (index, Item::Inst(op.into(), None.into()));
+        self.items.push(item(Op::Align));
         let mut bytes = 0;
         for (literal, label) in self.pending.drain(..) {
             self.entries.insert(literal, (label, Some(at + bytes)));
-            code.items.push(Item::Label(label));
-            code.emit(Op::Data(literal).into());
+            self.items.extend([(index, Item::Label(label)), item(Op::Data(literal))]);
             bytes += literal.bytes();
         }
         bytes

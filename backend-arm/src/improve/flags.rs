@@ -1,6 +1,6 @@
 //! Removes compares whose flags another instruction can set.
 
-use minicc_codegen::machine::{Class, Instruction, Kind, Reg};
+use minicc_codegen::machine::{Class, Instruction, Kind, Located, Reg};
 use minicc_codegen::pairs::remove_blanks;
 use minicc_ir::Block;
 
@@ -18,17 +18,19 @@ pub fn live_out(func: &Function) -> Vec<FlagSet> {
     super::live_out(func, live_in)
 }
 
-pub fn merge_compares(func: &mut Function) {
-    let live_out = live_out(func);
-    for (block, mut live) in func.blocks.iter_mut().zip(live_out) {
-        let insts = &mut block.insts;
-        for at in (0..insts.len()).rev() {
-            if insts[at].inst.writes_flags() && !insts[at].inst.is_conditional() {
-                merge(insts, at, live);
+pub fn merge_compares(func: &mut Function, live_out: &[FlagSet]) {
+    for (block, &(mut live)) in func.blocks.iter_mut().zip(live_out) {
+        let (insts, mut has_merged) = (&mut block.insts, false);
+        let is_compare = |each: &Located<Inst>| matches!(each.inst.op, Op::Compare { .. });
+        for at in (insts.iter().position(is_compare).unwrap_or(insts.len())..insts.len()).rev() {
+            if is_compare(&insts[at]) && !insts[at].inst.is_conditional() {
+                has_merged |= merge(insts, at, live);
             }
             live = insts[at].inst.flags_live_before(live);
         }
-        remove_blanks(insts);
+        if has_merged {
+            remove_blanks(insts);
+        }
     }
 }
 
@@ -58,9 +60,9 @@ fn does_compare(inst: &Inst, compare: (CompareOp, Reg, Operand), live: FlagSet, 
     }
 }
 
-/// Looks for an instruction near the one at `at` that can set the flags in its place.
-fn merge(insts: &mut Insts, at: usize, live: FlagSet) {
-    let Op::Compare { op, rn, operand } = insts[at].inst.op else { return };
+/// Looks for an instruction near the one at `at` that can set the flags in its place. Says whether there is one.
+fn merge(insts: &mut Insts, at: usize, live: FlagSet) -> bool {
+    let Op::Compare { op, rn, operand } = insts[at].inst.op else { return false };
     let regs = [Some(rn), if let Operand::Reg(rm, _) = operand { Some(rm) } else { None }];
     let end = insts.len();
     let mut search = |places: &mut dyn Iterator<Item = usize>, is_before| {
@@ -80,6 +82,7 @@ fn merge(insts: &mut Insts, at: usize, live: FlagSet) {
         insts[other].inst.sets_flags = true;
         insts[at].inst = Inst::unreachable();
     }
+    found.is_some()
 }
 
 /// Removes a test of two instructions when the flags already hold its result, and gives `UNUSED` results a register.
@@ -87,7 +90,7 @@ pub fn settle_tests(func: &mut Function) {
     for block in func.block_ids() {
         let mut insts = std::mem::take(&mut func[block].insts);
         // Where the last two instructions that wrote the flags are.
-        let mut writers = [None; 2];
+        let (mut writers, mut has_removed) = ([None; 2], false);
         for at in 0..insts.len() {
             let inst = &insts[at].inst;
             if !inst.writes_flags() {
@@ -98,11 +101,14 @@ pub fn settle_tests(func: &mut Function) {
                 |half: usize| writers[half].is_some_and(|old: usize| insts[old].inst == insts[at + half].inst);
             if starts_test && repeats(0) && repeats(1) {
                 insts[at..at + 2].iter_mut().for_each(|each| each.inst = Inst::unreachable());
+                has_removed = true;
             } else {
                 writers = [writers[1], Some(at)];
             }
         }
-        remove_blanks(&mut insts);
+        if has_removed {
+            remove_blanks(&mut insts);
+        }
         for each in &mut insts {
             if let Op::Alu { rd: rd @ UNUSED, .. } | Op::Move { rd: rd @ UNUSED, .. } = &mut each.inst.op {
                 *rd = func.new_virtual(Class::General);

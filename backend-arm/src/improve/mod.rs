@@ -31,7 +31,7 @@ pub fn before_allocation(cx: &Context, func: &mut Function) {
     if cx.options.level == OptLevel::O0 {
         return;
     }
-    flags::merge_compares(func);
+    flags::merge_compares(func, &flags::live_out(func));
     for block in &mut func.blocks {
         predicate::gather(&mut block.insts);
         pairs::pair_accesses(&mut block.insts, &func.frame);
@@ -41,7 +41,7 @@ pub fn before_allocation(cx: &Context, func: &mut Function) {
 pub fn after_allocation(cx: &Context, func: &mut Function) {
     let optimises = cx.options.level != OptLevel::O0;
     for block in &mut func.blocks {
-        if optimises {
+        if optimises && func.frame.body_size + func.frame.incoming_bytes > 0 {
             pairs::pair_accesses(&mut block.insts, &func.frame);
         }
         replace_each(&mut block.insts, |inst| frame::resolve(&func.frame, inst).or_else(|| made_real(cx, inst)));
@@ -50,9 +50,11 @@ pub fn after_allocation(cx: &Context, func: &mut Function) {
         return;
     }
     func.blocks.iter_mut().for_each(|block| predicate::take_in_moves(&mut block.insts));
-    flags::merge_compares(func);
+    // None of what follows changes which flags a block needs from those before it.
+    let live_flags = flags::live_out(func);
+    flags::merge_compares(func, &live_flags);
     func.blocks.iter_mut().for_each(|block| flags::close_up(&mut block.insts));
-    registers::use_dead_registers(cx, func);
+    registers::use_dead_registers(cx, func, &live_flags);
     predicate::convert_branches(cx, func);
 }
 

@@ -1,7 +1,7 @@
 //! Conditional execution: fewer IT blocks, and IT blocks in place of short branches.
 
-use minicc_codegen::Context;
 use minicc_codegen::machine::{Instruction, Kind};
+use minicc_codegen::{Context, layout};
 use minicc_ir::{Block, OptLevel};
 
 use super::{Function, Insts, WINDOW, reads_or_writes, touches};
@@ -11,7 +11,7 @@ use crate::inst::*;
 pub fn gather(insts: &mut Insts) {
     for at in (0..insts.len()).rev() {
         let inst = &insts[at].inst;
-        let Some(result) = inst.sole_result().filter(|_| inst.is_conditional()) else { continue };
+        let Some(result) = inst.is_conditional().then(|| inst.sole_result()).flatten() else { continue };
         let cond = inst.cond;
         let stop = (at + 1..insts.len()).take(WINDOW).find(|&next| {
             let next = &mut insts[next].inst;
@@ -64,7 +64,7 @@ fn short_arm(func: &Function, arm: Block) -> Option<(usize, Block)> {
 
 /// Replaces a branch round one or two short arms with an IT block.
 pub fn convert_branches(cx: &Context, func: &mut Function) {
-    func.find_preds();
+    let mut has_converted = false;
     for id in func.block_ids().rev() {
         let Some(&Op::Branch { cond, .. }) = func[id].insts.last().map(|last| &last.inst.op) else { continue };
         let [taken, other] = func[id].succs[..] else { continue };
@@ -88,8 +88,11 @@ pub fn convert_branches(cx: &Context, func: &mut Function) {
         jump.inst = Inst::jump();
         func[id].insts.push(jump);
         (func[id].succs, func[id].chances) = ([join][..].into(), [1.0][..].into());
+        has_converted = true;
     }
-    func.find_preds();
+    if has_converted {
+        layout::tidy(func);
+    }
 }
 
 /// `it` costs what the branch does, and then every instruction of both arms takes its turn.

@@ -3,35 +3,51 @@
 use cranelift_entity::EntityRef;
 use minicc_codegen::Context;
 use minicc_codegen::machine::{Located, MachineBlock, Reg, RegSet};
-use minicc_ir::OptLevel;
+use minicc_ir::{Block, OptLevel};
 
-use super::{Function, flags};
+use super::Function;
 use crate::frame::{ARGUMENTS, LOW};
 use crate::inst::*;
 
-fn live_before(inst: &mut Inst, after: RegSet) -> RegSet {
-    let (reads, writes) = inst.core_registers();
-    if inst.is_conditional() { after | reads } else { (after - writes) | reads }
+/// The core registers that an instruction reads, and those whose old values it ends.
+fn reads_and_kills(inst: &Inst, (reads, writes): (RegSet, RegSet)) -> (RegSet, RegSet) {
+    (reads, if inst.is_conditional() { RegSet::EMPTY } else { writes })
 }
 
 /// The core registers that are live out of each block, those that are only saved for the caller aside.
 fn live_out(func: &mut Function) -> Vec<RegSet> {
     let through = |block: &mut MachineBlock<Inst>| {
-        block
-            .insts
-            .iter_mut()
-            .rev()
-            .fold([RegSet::EMPTY, RegSet::GENERAL], |ends, each| ends.map(|live| live_before(&mut each.inst, live)))
+        block.insts.iter_mut().rev().fold([RegSet::EMPTY, RegSet::GENERAL], |ends, each| {
+            let registers = each.inst.core_registers();
+            let (reads, kills) = reads_and_kills(&each.inst, registers);
+            ends.map(|live| (live - kills) | reads)
+        })
     };
     // What each block reads, and what it reads or lets through.
     let summaries: Vec<_> = func.blocks.iter_mut().map(through).collect();
     super::live_out(func, |block, out| summaries[block.index()][0] | (summaries[block.index()][1] & out))
 }
 
-pub fn use_dead_registers(cx: &Context, func: &mut Function) {
-    let (registers, flags) = (live_out(func), flags::live_out(func));
+/// Whether `use_dead_registers` has a rule that might apply to it.
+fn may_gain(inst: &Inst, level: OptLevel) -> bool {
+    match inst.op {
+        Op::Compare { op: CompareOp::Cmn, rn, operand: Operand::Imm(imm) } => is_low(rn) && imm.value() < 8,
+        Op::Compare { op: CompareOp::Tst, rn, operand: Operand::Imm(_) } => is_low(rn),
+        Op::Memory { address: Address::Update { .. }, .. } => level == OptLevel::Os,
+        _ => matches!(inst.op, Op::Lanes { .. } | Op::ComputedJump { .. }),
+    }
+}
+
+pub fn use_dead_registers(cx: &Context, func: &mut Function, live_flags: &[FlagSet]) {
+    let may_gain = |&id: &Block| func[id].insts.iter().any(|each| may_gain(&each.inst, cx.options.level));
+    let blocks: Vec<_> = func.block_ids().filter(may_gain).collect();
+    if blocks.is_empty() {
+        return;
+    }
+    let registers = live_out(func);
     let usable = LOW & crate::frame::registers(cx, &func.frame).allocatable;
-    for ((block, mut live), flags_out) in func.blocks.iter_mut().zip(registers).zip(flags) {
+    for at in blocks.into_iter().map(Block::index) {
+        let (block, mut live, flags_out) = (&mut func.blocks[at], registers[at], live_flags[at]);
         // A saved register is ours only in a block that needs the frame anyway.
         let mut ours = usable & ARGUMENTS;
         let mut live_flags = flags_out;
@@ -56,7 +72,8 @@ pub fn use_dead_registers(cx: &Context, func: &mut Function) {
             if cx.options.level == OptLevel::Os {
                 step_by_multiple(inst);
             }
-            (live, live_flags) = (live_before(inst, live), inst.flags_live_before(live_flags));
+            let (reads, kills) = reads_and_kills(inst, (reads, writes));
+            (live, live_flags) = ((live - kills) | reads, inst.flags_live_before(live_flags));
             if inst.writes_flags() {
                 readers_end = live_flags.is_empty().then_some(at);
             }

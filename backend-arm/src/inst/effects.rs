@@ -207,6 +207,7 @@ impl Inst {
         (is_simple || self.sole_result().is_some()) && !self.is_conditional() && !self.sets_flags
     }
 
+    #[inline]
     pub fn flags_read(&self) -> FlagSet {
         FlagSet::read_by(self.cond)
             | match self.op {
@@ -232,16 +233,18 @@ impl Inst {
         }
     }
 
+    #[inline]
     pub fn writes_flags(&self) -> bool {
         self.sets_flags
-            || matches!(self.op, Op::Compare { .. } | Op::FloatCompare { .. } | Op::BranchOnZero { .. })
-            || matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Atomic(_) | Op::ProbeStack(_))
+            | matches!(self.op, Op::Compare { .. } | Op::FloatCompare { .. } | Op::BranchOnZero { .. })
+            | matches!(self.op, Op::Call(_) | Op::Asm(_) | Op::Atomic(_) | Op::ProbeStack(_))
     }
 
     /// The flags that are live before it, given those that are live after it.
+    #[inline]
     pub fn flags_live_before(&self, after: FlagSet) -> FlagSet {
         let killed = match self.op {
-            _ if !self.writes_flags() || self.is_conditional() => FlagSet::empty(),
+            _ if after.is_empty() || !self.writes_flags() || self.is_conditional() => FlagSet::empty(),
             // A shift by zero keeps the carry.
             Op::Shift { .. } => FlagSet::NZ,
             _ => self.flags_affected(),

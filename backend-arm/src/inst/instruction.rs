@@ -137,6 +137,13 @@ impl Instruction for Inst {
         }
     }
 
+    fn has_fixed_size(&self) -> bool {
+        !matches!(
+            self.op,
+            Op::Branch { .. } | Op::BranchOnZero { .. } | Op::LoadLiteral { .. } | Op::Table(_) | Op::Align
+        )
+    }
+
     fn relax(&mut self, at: u32, offsets: &Offsets) -> bool {
         let (reach, needed) = match &mut self.op {
             Op::Branch { cond, target, reach } => {

@@ -135,6 +135,7 @@ pub enum Reach {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[repr(u8)]
 pub enum Op {
     Alu {
         op: AluOp,

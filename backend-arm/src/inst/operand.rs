@@ -31,8 +31,11 @@ bitflags::bitflags! {
 
 impl FlagSet {
     pub fn read_by(cond: Cond) -> Self {
-        let [n, z, c, v] = [Self::N, Self::Z, Self::C, Self::V];
-        [z, c, n, v, c | z, n | v, n | z | v, Self::empty()][cond as usize / 2]
+        const BY_PAIR: [FlagSet; 8] = {
+            let [n, z, c, v] = [FlagSet::N, FlagSet::Z, FlagSet::C, FlagSet::V];
+            [z, c, n, v, c.union(z), n.union(v), n.union(z).union(v), FlagSet::empty()]
+        };
+        BY_PAIR[cond as usize / 2]
     }
 }
 

@@ -16,16 +16,11 @@ use crate::machine::{Machine, Symbol};
 const BYTES_PER_LINE: usize = 64;
 
 /// `is_referenced` tells which undefined symbols the module needs.
-pub(crate) fn write_assembly<M: Machine>(
-    machine: &M,
-    cx: &Context,
-    functions: &[Emitted],
-    is_referenced: &[bool],
-) -> Vec<u8> {
+pub(crate) fn write_assembly<M: Machine>(cx: &Context, functions: &[Emitted], is_referenced: &[bool]) -> Vec<u8> {
     let text = Vec::with_capacity(functions.iter().map(|function| function.bytes.len() + 200).sum::<usize>() + 1000);
     let names = Names { symbols: cx.symbols, function: Global::new(0) };
     let mut out = Writer { cx, format: &M::FORMAT, names, text, section: String::new() };
-    write!(out, "{}", machine.assembly_header(cx));
+    write!(out, "{}", (M::STAGES.assembly_header)(cx));
     writeln!(out, "\t.file\t{}", string(cx.module.source_name.as_bytes()));
     if let Some(files) = &cx.files {
         writeln!(out, "\t.file\t0 {} {}", string(&files.folder), string(&files.paths[0]));

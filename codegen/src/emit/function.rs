@@ -115,7 +115,7 @@ impl Encoder<'_> {
         self.out.relocations.push(Relocation { offset, kind, target, addend: to.offset.into() });
     }
 
-    /// Whatever `Machine::finish_object` needs to know about the function: see `PlacedFunction`.
+    /// Whatever `Stages::finish_object` needs to know about the function: see `PlacedFunction`.
     pub fn notes(&mut self) -> &mut Vec<u8> {
         &mut self.out.notes
     }

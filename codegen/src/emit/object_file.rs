@@ -175,7 +175,7 @@ pub(super) fn resolve_alias(cx: &Context, mut global: Global) -> Global {
     global
 }
 
-pub(crate) fn write_object<M: Machine>(machine: &M, cx: &Context, functions: &[Emitted]) -> Result<Vec<u8>, String> {
+pub(crate) fn write_object<M: Machine>(cx: &Context, functions: &[Emitted]) -> Result<Vec<u8>, String> {
     let (sections, placed, by_name, globals, labels, tables) = Default::default();
     let mut object = ObjectFile { flags: FileFlags(0), sections, functions: placed, by_name, globals, labels, tables };
     functions.iter().for_each(|function| object.add_function(cx, &M::FORMAT, function));
@@ -187,6 +187,6 @@ pub(crate) fn write_object<M: Machine>(machine: &M, cx: &Context, functions: &[E
         unwind::add_frame_section(&M::FORMAT, &mut object).map_err(|error| error.to_string())?;
     }
     object.section(&SectionKind::new(".note.GNU-stack", elf::SHT_PROGBITS, SectionFlags(0)));
-    machine.finish_object(cx, &mut object);
+    (M::STAGES.finish_object)(cx, &mut object);
     super::elf::write(cx, &M::FORMAT, object).map_err(|error| error.to_string())
 }

@@ -1,34 +1,41 @@
 //! Removing copies whose destination holds the value already, as happens when two phis on a path take the same operand.
 
 use cranelift_entity::EntityRef;
-use minicc_ir::graph::reverse_postorder;
-use smallvec::SmallVec;
+use minicc_ir::Block;
 
 use crate::machine::{FlagUse, Instruction, Kind, Located, MachineFunction, Reg, RegSet};
 
-/// Pairs of general registers that hold the same.
-type Equalities = SmallVec<[RegSet; 4]>;
+/// The most pairs of registers that are remembered to be equal.
+const MOST_PAIRS: usize = 16;
 
-pub(crate) fn remove_idle_copies<I: Instruction>(func: &mut MachineFunction<I>) {
-    let mut at_exit = vec![Equalities::new(); func.blocks.len()];
-    for id in reverse_postorder(func) {
+/// `order` is the reverse postorder from before allocation, which has added only blocks that lead to joins.
+pub(crate) fn remove_idle_copies<I: Instruction>(func: &mut MachineFunction<I>, order: &[Block]) {
+    // Pairs of general registers that hold the same: now, and at the end of each block.
+    let (mut known, mut at_exits) = (Vec::with_capacity(MOST_PAIRS), Vec::with_capacity(func.blocks.len()));
+    let mut ranges = vec![0..0; func.blocks.len()];
+    let added = func.block_ids().skip(order.iter().max().map_or(0, |last| last.index() + 1));
+    for id in order.iter().copied().chain(added) {
         let block = &mut func[id];
-        let mut known = if let [only] = block.preds[..] { at_exit[only.index()].clone() } else { Equalities::new() };
+        if let [only] = block.preds[..] {
+            known.extend_from_slice(&at_exits[ranges[only.index()].clone()]);
+        }
         block.insts.retain_mut(|each| {
-            let copied = each.inst.as_copy().map(|(to, from)| RegSet::of(to) | RegSet::of(from));
-            if each.inst.as_copy().is_some_and(|(to, from)| to == from)
-                || copied.is_some_and(|pair| known.contains(&pair))
-            {
+            let copy = each.inst.as_copy();
+            let pair = copy.map_or(RegSet::EMPTY, |(to, from)| RegSet::of(to) | RegSet::of(from));
+            if copy.is_some_and(|(to, from)| to == from || known.contains(&pair)) {
                 return false;
             }
             if !known.is_empty() {
                 let written = touched(&mut each.inst, true) | each.inst.clobbers();
                 known.retain(|pair| !pair.intersects(written));
             }
-            known.extend(copied.filter(|&pair| (pair & RegSet::GENERAL).len() == 2));
+            if copy.is_some() && known.len() < MOST_PAIRS && (pair & RegSet::GENERAL).len() == 2 {
+                known.push(pair);
+            }
             true
         });
-        at_exit[id.index()] = known;
+        ranges[id.index()] = at_exits.len()..at_exits.len() + known.len();
+        at_exits.append(&mut known);
         keep_compare_at_branch(&mut block.insts);
     }
 }

@@ -67,14 +67,21 @@ fn replace_jump<I>(block: &mut MachineBlock<I>, mut target: MachineBlock<I>) {
     (block.succs, block.chances) = (target.succs, target.chances);
 }
 
-/// The blocks in their final order, with `preds` up to date.
+/// The blocks in their final order, with `preds` up to date. Unless at `-O0`, the function must be tidy.
 pub(crate) fn lay_out<I: Instruction>(func: &mut MachineFunction<I>, level: OptLevel) -> Vec<Block> {
     if level == OptLevel::O0 {
         func.find_preds();
         return order::plain(func);
     }
-    tails::merge(func, level == OptLevel::Os);
-    tidy(func);
+    if tails::merge_returns(func, level == OptLevel::Os) {
+        tidy(func);
+    }
+    if tails::merge_jumps(func, level == OptLevel::Os) {
+        tidy(func);
+    }
+    if func.blocks.len() == 1 {
+        return func.block_ids().collect();
+    }
     let mut budget = tails::budget(func);
     let mut order = order::by_frequency(func);
     // A new order leaves new jumps.

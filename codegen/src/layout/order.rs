@@ -9,6 +9,7 @@ use minicc_ir::Block;
 use minicc_ir::graph::reverse_postorder;
 
 use crate::machine::{Instruction, Kind, MachineFunction};
+use crate::sorting::{heaviest_first, rising};
 
 /// What a taken branch costs, beside 1 for a further instruction.
 const TAKEN: f32 = 0.2;
@@ -47,12 +48,11 @@ pub(super) fn by_frequency<I: Instruction>(func: &MachineFunction<I>) -> Vec<Blo
             _ => {}
         }
     }
-    edges.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     // Each end of a chain knows the other.
     let mut other_end: Vec<Block> = func.block_ids().collect();
     let (mut next, mut follows) = (vec![None; func.blocks.len()], vec![false; func.blocks.len()]);
-    for (_, from, to) in edges {
+    for (_, from, to) in heaviest_first(edges.iter().map(|edge| edge.0)).map(|at| edges[at]) {
         if next[from.index()].is_none() && !follows[to.index()] && other_end[from.index()] != to {
             let (head, tail) = (other_end[from.index()], other_end[to.index()]);
             (other_end[head.index()], other_end[tail.index()]) = (tail, head);
@@ -60,9 +60,13 @@ pub(super) fn by_frequency<I: Instruction>(func: &MachineFunction<I>) -> Vec<Blo
         }
     }
     let chain = |head: Block| std::iter::successors(Some(head), |block| next[block.index()]);
-    let mut heads: Vec<Block> = order.iter().copied().filter(|block| !follows[block.index()]).collect();
-    heads.sort_by_cached_key(|&head| {
-        (chain(head).all(|block| func[block].frequency < COLD), chain(head).map(|block| ranks[block.index()]).min())
-    });
-    heads.into_iter().flat_map(chain).collect()
+    let heads: Vec<Block> = order.iter().copied().filter(|block| !follows[block.index()]).collect();
+    let lateness = |block: Block| (func[block].frequency < COLD, ranks[block.index()] as u32);
+    let key = |&head: &Block| {
+        let (is_cold, rank) = chain(head).map(lateness).fold((true, u32::MAX), |a, b| (a.0 & b.0, a.1.min(b.1)));
+        u32::from(is_cold) << 31 | rank
+    };
+    let mut laid_out = Vec::with_capacity(order.len());
+    rising(heads.iter().map(key)).for_each(|at| laid_out.extend(chain(heads[at])));
+    laid_out
 }

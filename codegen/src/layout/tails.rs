@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{jump_target, replace_jump};
 use crate::machine::{Instruction, Kind, Located, MachineBlock, MachineFunction};
+use crate::sorting::rising;
 
 /// The most instructions that are copied to save a jump: of a return, an interpreter's dispatch, and a hot test.
 const LONGEST_RETURN: usize = 8;
@@ -46,32 +47,30 @@ fn share_tail<I: Instruction>(func: &mut MachineFunction<I>, block: Block, tail:
     func[tail].frequency += func[block].frequency;
 }
 
-pub(super) fn merge<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
-    merge_returns(func, for_size);
-    super::tidy(func);
-    merge_jumps(func, for_size);
-}
-
-/// Leaves one copy of each return that has an epilogue.
-fn merge_returns<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
-    let mut shared = FxHashMap::default();
-    for id in func.block_ids() {
+/// Leaves one copy of each return that has an epilogue. Says whether there were more.
+pub(super) fn merge_returns<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) -> bool {
+    let is_shared = |&id: &Block| {
         let block = &func[id];
-        if block.is_removed() || block.terminator().kind() != Kind::Return {
-            continue;
-        }
-        if for_size || block.has_frame && func.frame.is_needed() || block.insts.len() == 1 {
-            let key = (block.has_frame, block.terminator().clone());
-            match shared.get(&key) {
-                Some(&tail) => share_tail(func, id, tail),
-                None => _ = shared.insert(key, split_off_tail(func, id, 1)),
-            }
+        block.succs.is_empty()
+            && !block.is_removed()
+            && block.terminator().kind() == Kind::Return
+            && (for_size || block.has_frame && func.frame.is_needed() || block.insts.len() == 1)
+    };
+    let returns: Vec<_> = func.block_ids().filter(is_shared).collect();
+    let (mut shared, count) = (FxHashMap::default(), func.blocks.len());
+    for &id in returns.iter().filter(|_| returns.len() > 1) {
+        let (first, tail) = shared.entry((func[id].has_frame, func[id].terminator().clone())).or_insert((id, None));
+        if *first != id {
+            let tail = *tail.get_or_insert_with(|| split_off_tail(func, *first, 1));
+            share_tail(func, id, tail);
         }
     }
+    func.blocks.len() > count
 }
 
-/// Where blocks that jump to one place end alike, leaves one copy of what they have in common.
-fn merge_jumps<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
+/// Where blocks that jump to one place end alike, leaves one copy of what they have in common. Says whether it did.
+pub(super) fn merge_jumps<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) -> bool {
+    let count = func.blocks.len();
     let mut alike = FxHashMap::<_, Vec<Block>>::default();
     for id in func.block_ids() {
         let Some(target) = jump_target(func, id).filter(|_| for_size || func[id].frequency < COLD_TAIL) else {
@@ -93,6 +92,7 @@ fn merge_jumps<I: Instruction>(func: &mut MachineFunction<I>, for_size: bool) {
             None => others.push(id),
         }
     }
+    func.blocks.len() > count
 }
 
 /// The edges that `order` leaves to a jump, as blocks and indices into their successors, hottest last.
@@ -106,9 +106,8 @@ fn jumps<I: Instruction>(func: &MachineFunction<I>, order: &[Block]) -> Vec<(Blo
             _ => None,
         }
     };
-    let mut jumps: Vec<_> = order.iter().enumerate().filter_map(jump).collect();
-    jumps.sort_by(|a, b| func[a.0].edge_frequency(a.1).total_cmp(&func[b.0].edge_frequency(b.1)));
-    jumps
+    let jumps: Vec<_> = order.iter().enumerate().filter_map(jump).collect();
+    rising(jumps.iter().map(|&(id, index)| func[id].edge_frequency(index).to_bits())).map(|at| jumps[at]).collect()
 }
 
 /// What a copy of `tail` counts against the budget, if a jump that runs this often is worth one.

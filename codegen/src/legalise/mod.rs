@@ -35,7 +35,8 @@ pub fn legalise(func: &mut Function, target: Target, level: OptLevel) {
     }
     divide::share_quotients(func, machine, &divisions);
     prune::remove_with_operands(func, assumptions);
-    if expand_all(func, machine) || func.signature.params.iter().any(|param| machine.is_split(param.ty)) {
+    expand_all(func, machine);
+    if has_double_words(func, machine) || func.signature.params.iter().any(|param| machine.is_split(param.ty)) {
         split::split_double_words(func, machine);
         prune::remove_unused_halves(func);
     }
@@ -66,10 +67,8 @@ impl Machine {
     }
 }
 
-/// Expands each operation that the target lacks into others, which may still work on double words. Returns whether
-/// any does.
-fn expand_all(func: &mut Function, machine: Machine) -> bool {
-    let mut has_double_words = false;
+/// Expands each operation that the target lacks into others, which may still work on double words.
+fn expand_all(func: &mut Function, machine: Machine) {
     let mut index = 0;
     // An expansion may add blocks.
     while index < func.block_count() {
@@ -78,13 +77,21 @@ fn expand_all(func: &mut Function, machine: Machine) -> bool {
         while let Some(inst) = done.map_or(func.first_inst(block), |done| func.next_inst(done)) {
             // What an expansion puts in the instruction's place is looked at next.
             if !expand(func, machine, inst) {
-                has_double_words |= split::touches_double_word(func, machine, inst);
                 done = Some(inst);
             }
         }
         index += 1;
     }
-    has_double_words
+}
+
+fn has_double_words(func: &Function, machine: Machine) -> bool {
+    let is_suspect = |&value: &Value| {
+        let ty = func.ty(value);
+        machine.is_split(ty) | (ty == Type::Tuple) | matches!(func.op(value), Op::WideConst(_) | Op::Asm(_))
+    };
+    let touches = |inst| split::touches_double_word(func, machine, inst);
+    let mut suspects = (0..func.value_count()).map(Value::new).filter(is_suspect);
+    suspects.any(|value| if func.block_of(value).is_some() { touches(value) } else { func.users(value).any(touches) })
 }
 
 /// Returns whether it changed anything. It leaves alone all that comes before the instruction.

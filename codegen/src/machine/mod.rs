@@ -122,22 +122,31 @@ impl<I> MachineFunction<I> {
 
     /// Removes the blocks that neither control nor a label reaches, and brings the rest's `preds` up to date.
     pub fn find_preds(&mut self) {
-        self.blocks.iter_mut().for_each(|block| block.preds.clear());
-        let is_root = |block: Block| block.index() == 0 || self[block].label.is_some();
-        let mut reached: Vec<bool> = self.block_ids().map(is_root).collect();
-        let mut stack: Vec<Block> = self.block_ids().filter(|block| reached[block.index()]).collect();
+        let mut stack = Vec::with_capacity(self.blocks.len());
+        let mut reached = vec![false; self.blocks.len()];
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            block.preds.clear();
+            if index == 0 || block.label.is_some() {
+                reached[index] = true;
+                stack.push(Block::new(index));
+            }
+        }
+        let mut count = 0;
         while let Some(block) = stack.pop() {
-            for index in 0..self[block].succs.len() {
-                let succ = self[block].succs[index];
+            let succs = std::mem::take(&mut self[block].succs);
+            for &succ in &succs {
                 self[succ].preds.push(block);
                 if !std::mem::replace(&mut reached[succ.index()], true) {
                     stack.push(succ);
                 }
             }
+            (self[block].succs, count) = (succs, count + 1);
         }
-        for (block, _) in self.blocks.iter_mut().zip(reached).filter(|(_, reached)| !reached) {
-            block.insts.clear();
-            block.succs.clear();
+        if count < self.blocks.len() {
+            for (block, _) in self.blocks.iter_mut().zip(reached).filter(|(_, reached)| !reached) {
+                block.insts.clear();
+                block.succs.clear();
+            }
         }
     }
 }

@@ -226,9 +226,6 @@ pub struct RegisterFile {
     /// Whether a `Class::Double` takes an aligned pair of units.
     pub pairs_doubles: bool,
     pub word_bytes: u32,
-    /// A register to set aside, as `Frame::scratch`, when a spill slot or a stack parameter would lie further than
-    /// this from the stack pointer.
-    pub scratch_beyond: Option<(u32, Reg)>,
 }
 
 impl RegisterFile {

@@ -1,4 +1,4 @@
-//! What a back end implements. `pipeline` calls these in the order in which they are listed.
+//! What a back end implements.
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -19,52 +19,43 @@ pub trait Machine: Costs + Sized {
     /// How many bytes above the stack pointer may be given to outgoing arguments and `Area::Near`.
     const NEAR_BYTES: u32;
     const STACK_ALIGN: u32;
+    const STAGES: Stages<Self>;
+}
 
+/// A target's part in each stage, in the order in which `pipeline` comes to them.
+pub struct Stages<M: Machine> {
     /// Whether a branch on `a & b` or `a | b`, both `i1`, is better as two branches.
-    fn splits_condition(&self, func: &Function, a: Value, b: Value) -> bool;
-
-    /// A register for a leaf other than a parameter, `Undef` or a thread-local symbol: see `Selector::recipe`.
-    fn select_leaf(cx: &mut Selector<Self>, leaf: Value) -> Reg;
-
-    /// Gives the parameters their registers, and emits what the entry block starts with. Called first.
-    fn select_entry(cx: &mut Selector<Self>);
-
+    pub splits_condition: fn(&Function, Value, Value) -> bool,
+    /// Gives the parameters their registers, and emits what the entry block starts with.
+    pub select_entry: fn(&mut Selector<M>),
     /// Emits an IR instruction. Not called for phis, `Extract`, or casts that leave the register as it is. A `Switch`
     /// is by now a jump table whose index is a word from 0 to its last case.
-    fn select(cx: &mut Selector<Self>, inst: Value);
-
+    pub select: fn(&mut Selector<M>, Value),
+    /// A register for a leaf other than a parameter, `Undef` or a thread-local symbol: see `Selector::recipe`.
+    pub select_leaf: fn(&mut Selector<M>, Value) -> Reg,
+    /// Emits code that puts the address of a thread-local symbol in the register.
+    pub select_thread_local: fn(&mut Selector<M>, Reg, Global),
     /// A register that holds a narrow integer extended to 32 bits.
-    fn extended(cx: &mut Selector<Self>, value: Value, extension: Extension) -> Reg;
-
-    /// Emits code that puts the address of a thread-local symbol in `result`.
-    fn select_thread_local(cx: &mut Selector<Self>, result: Reg, global: Global);
-
+    pub extended: fn(&mut Selector<M>, Value, Extension) -> Reg,
     /// Improves code that is still in SSA form.
-    fn before_allocation(&self, cx: &Context, func: &mut MachineFunction<Self::Inst>);
-
-    fn registers(&self, cx: &Context, frame: &Frame) -> RegisterFile;
-
+    pub before_allocation: fn(&Context, &mut MachineFunction<M::Inst>),
+    pub registers: fn(&Context, &Frame) -> RegisterFile,
     /// Given `saved` and `body_size`, settles both and sets `size`, `base` and `stack_pointer`.
-    fn finish_frame(&self, cx: &Context, frame: &mut Frame);
-
-    /// Improves code that has its registers and its frame, before the blocks are put in order.
-    fn after_allocation(&self, cx: &Context, func: &mut MachineFunction<Self::Inst>);
-
+    pub finish_frame: fn(&Context, &mut Frame),
+    /// Improves code that has its registers and its frame, before the blocks are put in order. Unless at `-O0`, the
+    /// function has been through `layout::tidy`, and must again if its edges change.
+    pub after_allocation: fn(&Context, &mut MachineFunction<M::Inst>),
     /// Sets up a frame that `is_needed`. Unless the frame `is_pinned`, this may be anywhere in the function, and must
     /// keep the flags and every allocatable register.
-    fn prologue(&self, cx: &Context, frame: &Frame, code: &mut Code<Self::Inst>);
-
-    /// Takes the frame down and ends with `exit`, a `Kind::Return`.
-    fn epilogue(&self, cx: &Context, frame: &Frame, exit: Self::Inst, code: &mut Code<Self::Inst>);
-
+    pub prologue: fn(&Context, &Frame, &mut Code<M::Inst>),
+    /// Takes the frame down and ends with the instruction, a `Kind::Return`.
+    pub epilogue: fn(&Context, &Frame, M::Inst, &mut Code<M::Inst>),
     /// Resolves stack addresses, expands what is left to expand, sets the alignment, and calls `Code::relax`.
-    fn finish(&self, cx: &Context, frame: &Frame, code: &mut Code<Self::Inst>);
-
+    pub finish: fn(&Context, &Frame, &mut Code<M::Inst>),
     /// The directives that an assembly file starts with.
-    fn assembly_header(&self, cx: &Context) -> String;
-
+    pub assembly_header: fn(&Context) -> String,
     /// Adds the target's own sections to an object whose functions and data are in place.
-    fn finish_object(&self, cx: &Context, object: &mut ObjectFile);
+    pub finish_object: fn(&Context, &mut ObjectFile),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -136,7 +127,7 @@ pub trait Instruction: Clone + Eq + Hash + Debug + Send {
     /// The index into `MachineFunction::tables` of a `Kind::Table`.
     fn table(&self) -> Option<u32>;
 
-    /// The allocator's instructions, which leave the flags alone and use no other register but `Frame::scratch`.
+    /// The allocator's instructions, which leave the flags alone and use no other allocatable register.
     /// Selection uses them too: for arguments on the stack, and to copy an `asm` operand from one bank to the other.
     fn copy(class: Class, to: Reg, from: Reg) -> Self;
     fn spill(class: Class, to: StackAddress, from: Reg) -> Self;
@@ -153,6 +144,11 @@ pub trait Instruction: Clone + Eq + Hash + Debug + Send {
 
     /// How many bytes it takes at offset `at`. Before `finish`, a guess.
     fn size(&self, at: u32) -> u32;
+
+    /// Whether `size` is the same wherever it is, and `relax` never changes it.
+    fn has_fixed_size(&self) -> bool {
+        self.kind() != Kind::Branch
+    }
 
     /// Changes to a longer form if what it refers to is out of reach from `at`, and says whether it did.
     fn relax(&mut self, at: u32, offsets: &Offsets) -> bool;

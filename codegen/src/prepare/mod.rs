@@ -41,7 +41,7 @@ pub(crate) fn prepare<M: Machine>(
     switch::lower_switches(cx, func);
     if optimises {
         branches::branch_early(func);
-        branches::split_conditions(func, |func, a, b| machine.splits_condition(func, a, b));
+        branches::split_conditions(func, M::STAGES.splits_condition);
         branches::duplicate_returns(func);
         branches::reuse_tested_values(func);
     }

@@ -168,7 +168,9 @@ impl Checker<'_> {
 
     fn cross(&self, number: u32, mut state: State) -> State {
         let (problem, edge) = (self.problem, &self.problem.edges[number as usize]);
-        self.solution.on_edge(number).iter().for_each(|&each| self.run_move(&mut state, each));
+        let moves = &self.solution.edge_moves;
+        let own = moves[moves.partition_point(|each| each.0 < number)..].iter().take_while(|each| each.0 == number);
+        own.for_each(|&(_, each)| self.run_move(&mut state, each));
         let mut takers = FxHashMap::<Content, SmallVec<[Content; 2]>>::default();
         let mut arbitrary = Vec::new();
         for (&phi, &arg) in problem.phis_of(edge.to).iter().zip(problem.args_of(edge)) {

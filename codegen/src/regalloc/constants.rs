@@ -5,7 +5,7 @@
 //! far up it is live: nearby uses share a value, and a use that is hot in a loop has one that is live around the loop.
 
 use super::NONE;
-use super::problem::{Problem, ValueInfo, indices};
+use super::problem::{Edge, Operand, Problem, ValueInfo, indices};
 use crate::machine::Role;
 use crate::prepare::Prepared;
 
@@ -14,29 +14,40 @@ const NEARBY_BLOCKS: u32 = 12;
 /// A use is hoisted from a loop if it runs this often per entry, and at least this often per trip.
 const RUNS_PER_ENTRY: f32 = 1.2;
 const RUNS_PER_TRIP: f32 = 0.02;
+/// For each step of the function, how many blocks the values that are hoisted from loops may be live in.
+const HOISTED_BLOCKS_PER_STEP: usize = 16;
 
 struct Scopes<'a> {
     prepared: &'a Prepared,
     /// For each recipe, its latest value and the block at which that stops being shared.
     latest: Vec<(u32, u32)>,
+    budget: usize,
 }
 
 pub(super) fn give_scopes(problem: &mut Problem, prepared: &Prepared) {
-    let mut scopes = Scopes { prepared, latest: vec![(NONE, 0); problem.values.len()] };
+    let budget = HOISTED_BLOCKS_PER_STEP * problem.steps.len();
+    let mut scopes = Scopes { prepared, latest: vec![(NONE, 0); problem.values.len()], budget };
     for block in 0..problem.blocks.len() as u32 {
-        let reach = hoisted(problem, prepared, block);
         for at in problem.operand_range(block) {
-            let operand = problem.operands[at];
-            problem.operands[at].value =
-                scopes.value_for(problem, operand.value, operand.role == Role::Use, block, reach);
+            let Operand { value, role, .. } = problem.operands[at];
+            if has_scope(problem.value(value), role == Role::Use) {
+                problem.operands[at].value = scopes.value_for(problem, value, block);
+            }
         }
         for edge in indices(&problem.block(block).edges) {
-            let edge = problem.edges[edge];
-            for at in edge.args as usize..edge.args as usize + problem.block(edge.to).phis.len() {
-                problem.phi_args[at] = scopes.value_for(problem, problem.phi_args[at], false, block, reach);
+            let Edge { args, to, .. } = problem.edges[edge];
+            for at in args as usize..args as usize + problem.block(to).phis.len() {
+                if has_scope(problem.value(problem.phi_args[at]), false) {
+                    problem.phi_args[at] = scopes.value_for(problem, problem.phi_args[at], block);
+                }
             }
         }
     }
+}
+
+/// To copy a cheap constant into place would cost as much as to make it there.
+fn has_scope(info: &ValueInfo, needs_register: bool) -> bool {
+    info.recipe.is_some() && (needs_register || info.cost > 1)
 }
 
 /// The top of the scope for a use in `block`, and the block after the scope's end.
@@ -57,21 +68,16 @@ fn hoisted(problem: &Problem, prepared: &Prepared, block: u32) -> (u32, u32) {
 }
 
 impl Scopes<'_> {
-    fn value_for(
-        &mut self,
-        problem: &mut Problem,
-        value: u32,
-        needs_register: bool,
-        block: u32,
-        reach: (u32, u32),
-    ) -> u32 {
-        let info = *problem.value(value);
-        // To copy it into place would cost as much as to make it there.
-        if info.recipe.is_none() || !needs_register && info.cost <= 1 {
-            return value;
+    fn value_for(&mut self, problem: &mut Problem, value: u32, block: u32) -> u32 {
+        let (info, (latest, latest_end)) = (*problem.value(value), &mut self.latest[value as usize]);
+        let (mut top, mut end) =
+            if info.cost == 0 || problem.is_hasty { (block, block) } else { hoisted(problem, self.prepared, block) };
+        if top != block {
+            match self.budget.checked_sub(end.saturating_sub(top.max(*latest_end)) as usize) {
+                Some(left) => self.budget = left,
+                None => (top, end) = (block, block + NEARBY_BLOCKS),
+            }
         }
-        let (top, end) = if info.cost == 0 { (block, block) } else { reach };
-        let (latest, latest_end) = &mut self.latest[value as usize];
         if block < *latest_end {
             let tops = [problem.value(*latest).def_block, top].map(|block| problem.block(block).id);
             let common = self.prepared.dominators.common(tops[0], tops[1]);

@@ -3,21 +3,26 @@
 //! The next-use distance is kept as an *urgency*, which halves every `HALF_LIFE` steps. Urgencies can be averaged over
 //! a block's successors by their chances, so a use on a rare path counts as far away, as does one after the loop.
 
+use std::ops::Range;
+
 use super::NONE;
 use super::groups::Groups;
 use super::problem::{Problem, indices};
 
 const HALF_LIFE: f32 = 24.0;
 const LEAVING_LOOP: f32 = 1.0 / 256.0;
-const LEAST_URGENCY: f32 = 1e-30;
+const LEAST_URGENCY: f32 = 1e-24;
+/// Values are followed this many at a time, as the bits of a word.
+const BATCH: usize = 64;
 /// The live sets may hold this many entries per step. Past that, values that span many blocks stay in memory.
 const ENTRIES_PER_STEP: usize = 64;
-const BLOCKS_PAST_BUDGET: usize = 32;
+const ENTRIES_PAST_BUDGET: usize = 32 * BATCH;
 
 pub(super) struct Liveness {
-    /// By block, in rising order, without its phis.
-    values: Groups,
-    /// Beside `values.items`.
+    /// Block by block, in rising order, without the block's phis.
+    values: Vec<u32>,
+    starts: Vec<u32>,
+    /// Beside `values`.
     urgencies: Vec<f32>,
     /// Beside `Problem::phis`.
     phi_urgencies: Vec<f32>,
@@ -39,110 +44,194 @@ fn urgency(steps: u32) -> f32 {
 
 impl Liveness {
     pub fn new(problem: &Problem) -> Self {
-        let mut is_untracked = vec![false; problem.values.len()];
-        let pairs = live_pairs(problem, &mut is_untracked);
-        let values = Groups::new(problem.blocks.len(), pairs.iter().copied());
-        let (urgencies, phi_urgencies) =
-            (vec![LEAST_URGENCY; values.items.len()], vec![LEAST_URGENCY; problem.phis.len()]);
-        let mut this = Self { values, urgencies, phi_urgencies, is_untracked };
-        let has_cycles = problem.edges.iter().any(|edge| edge.to <= edge.from);
-        let mut scratch = vec![0.0; problem.values.len()];
-        let mut touched = Vec::new();
-        for _ in 0..if has_cycles { 2 } else { 1 } {
-            for block in (1..problem.blocks.len() as u32).rev() {
-                this.update_urgencies(problem, block, &mut scratch, &mut touched);
+        let mut this = Self {
+            values: Vec::new(),
+            starts: vec![0; problem.blocks.len() + 2],
+            urgencies: Vec::new(),
+            phi_urgencies: vec![LEAST_URGENCY; problem.phis.len()],
+            is_untracked: vec![false; problem.values.len()],
+        };
+        if problem.blocks.len() > 1 {
+            this.find_live_sets(problem);
+            this.urgencies = vec![LEAST_URGENCY; this.values.len()];
+            if !problem.is_hasty {
+                this.find_urgencies(problem);
             }
         }
         this
     }
 
     #[inline]
+    fn range(&self, block: u32) -> Range<usize> {
+        self.starts[block as usize] as usize..self.starts[block as usize + 1] as usize
+    }
+
+    #[inline]
     pub fn live_in(&self, block: u32) -> &[u32] {
-        &self.values[block]
+        &self.values[self.range(block)]
     }
 
     pub fn is_live_in(&self, block: u32, value: u32) -> bool {
         self.live_in(block).binary_search(&value).is_ok()
     }
 
-    /// Adds to `urgencies` those of the values live out of a block. Each that was zero is put on `touched`.
-    pub fn add_live_out(&self, problem: &Problem, block: u32, urgencies: &mut [f32], touched: &mut Vec<u32>) {
+    /// Visits each value that is live out of a block once for each edge, with that edge's share of its urgency.
+    #[inline]
+    pub fn live_out(&self, problem: &Problem, block: u32, mut visit: impl FnMut(u32, f32)) {
         let header = problem.block(block).header;
         for edge in problem.edges_out(block) {
             let leaves = header != NONE && !(header..problem.block(header).loop_end).contains(&edge.to);
             let weight = if leaves { edge.chance * LEAVING_LOOP } else { edge.chance };
-            let mut add = |value: u32, urgency: f32| {
-                let total = &mut urgencies[value as usize];
-                if *total == 0.0 {
-                    touched.push(value);
-                }
-                *total += (weight * urgency).max(LEAST_URGENCY);
-            };
-            let live = self.values[edge.to].iter().zip(&self.urgencies[self.values.range(edge.to)]);
-            live.for_each(|(&value, &it)| add(value, it));
-            let phis = &self.phi_urgencies[indices(&problem.block(edge.to).phis)];
-            for (&arg, &urgency) in
-                problem.args_of(edge).iter().zip(phis).filter(|(arg, _)| !problem.is_transient(**arg))
-            {
-                add(arg, urgency);
+            let (live, phis) = (self.range(edge.to), indices(&problem.block(edge.to).phis));
+            for (&value, &urgency) in self.values[live.clone()].iter().zip(&self.urgencies[live]) {
+                visit(value, weight * urgency);
+            }
+            for (&arg, &urgency) in problem.args_of(edge).iter().zip(&self.phi_urgencies[phis]) {
+                visit(arg, weight * urgency);
             }
         }
     }
 
-    fn update_urgencies(&mut self, problem: &Problem, block: u32, scratch: &mut [f32], touched: &mut Vec<u32>) {
-        let info = problem.block(block);
-        self.add_live_out(problem, block, scratch, touched);
-        let decay = urgency(info.steps.len() as u32);
-        touched
-            .iter()
-            .for_each(|&value| scratch[value as usize] = (scratch[value as usize] * decay).max(LEAST_URGENCY));
-        for step in info.steps.clone().rev() {
-            for operand in problem.operands_of(step).iter().filter(|operand| !operand.role.is_def()) {
-                touched.push(operand.value);
-                scratch[operand.value as usize] = urgency(step - info.steps.start);
+    fn find_live_sets(&mut self, problem: &Problem) {
+        let (mut ranks, mut uses) = (vec![0; problem.values.len()], Vec::with_capacity(problem.steps.len()));
+        for block in 1..problem.blocks.len() as u32 {
+            let mut note = |value: u32| {
+                if ![block, NONE].contains(&problem.value(value).def_block) {
+                    ranks[value as usize] = 1;
+                    uses.push((value, block));
+                }
+            };
+            problem.operands[problem.operand_range(block)].iter().for_each(|operand| note(operand.value));
+            problem.edges_out(block).iter().for_each(|edge| problem.args_of(edge).iter().for_each(|&arg| note(arg)));
+        }
+        // A value's rank is its place among those that are used outside their blocks.
+        let (mut ranked, mut count) = (vec![0; problem.values.len()], 0);
+        for (rank, value) in ranks.iter_mut().zip(0..) {
+            ranked[count as usize] = value;
+            count += std::mem::replace(rank, count);
+        }
+        ranked.truncate(count as usize);
+        uses.iter_mut().for_each(|(value, _)| *value = ranks[*value as usize]);
+        if ranked.len() > BATCH {
+            let batches = uses.iter().zip(0..).map(|(&(rank, _), at)| (rank / BATCH as u32, at));
+            let by_batch = Groups::new(ranked.len().div_ceil(BATCH), batches);
+            uses = by_batch.items.iter().map(|&at| uses[at as usize]).collect();
+        }
+        let mut search = Search {
+            problem,
+            blocks: vec![BlockBits::default(); problem.blocks.len()],
+            reached: Vec::with_capacity(problem.blocks.len()),
+            budget: ENTRIES_PER_STEP * problem.steps.len(),
+        };
+        let (mut found, mut uses) = (Vec::with_capacity(problem.blocks.len()), &uses[..]);
+        for (batch, number) in ranked.chunks(BATCH).zip(0..) {
+            let count = uses.partition_point(|&(rank, _)| rank / BATCH as u32 == number);
+            let own = uses.split_off(..count).expect("within the slice");
+            if !search.run(batch, own, |block, bits| found.push((block, batch, bits))) {
+                batch.iter().for_each(|&value| self.is_untracked[value as usize] = true);
             }
         }
-        for at in self.values.range(block) {
-            self.urgencies[at] = scratch[self.values.items[at] as usize];
+        // Each block's start is one place on, and moves to its end as the block is filled.
+        found.iter().for_each(|&(block, _, bits)| self.starts[block as usize + 2] += bits.count_ones());
+        (2..self.starts.len()).for_each(|block| self.starts[block] += self.starts[block - 1]);
+        self.values = vec![0; self.starts[problem.blocks.len() + 1] as usize];
+        for (block, batch, mut bits) in found {
+            let next = &mut self.starts[block as usize + 1];
+            while bits != 0 {
+                self.values[*next as usize] = batch[bits.trailing_zeros() as usize];
+                (*next, bits) = (*next + 1, bits & (bits - 1));
+            }
         }
-        for at in indices(&info.phis) {
-            self.phi_urgencies[at] = scratch[problem.phis[at] as usize];
+    }
+
+    /// Goes backwards, and twice through each cycle.
+    fn find_urgencies(&mut self, problem: &Problem) {
+        let mut scratch = vec![0.0; problem.values.len()];
+        for _ in 0..1 + u32::from(problem.is_irreducible) {
+            for block in (1..problem.blocks.len() as u32).rev() {
+                self.update_urgencies(problem, block, &mut scratch);
+                let info = problem.block(block);
+                if info.outer_header == NONE && !problem.is_irreducible {
+                    (block..info.loop_end).rev().for_each(|it| self.update_urgencies(problem, it, &mut scratch));
+                }
+            }
         }
-        touched.drain(..).for_each(|value| scratch[value as usize] = 0.0);
+    }
+
+    fn update_urgencies(&mut self, problem: &Problem, block: u32, scratch: &mut [f32]) {
+        let (info, live) = (problem.block(block), self.range(block));
+        self.values[live.clone()].iter().for_each(|&value| scratch[value as usize] = 0.0);
+        problem.phis_of(block).iter().for_each(|&value| scratch[value as usize] = 0.0);
+        let decay = urgency(info.steps.len() as u32);
+        self.live_out(problem, block, |value, urgency| scratch[value as usize] += decay * urgency);
+        for operand in problem.operands[problem.operand_range(block)].iter().rev() {
+            scratch[operand.value as usize] = urgency(operand.step - info.steps.start);
+        }
+        let keep = |(urgency, &value): (&mut f32, &u32)| *urgency = scratch[value as usize].max(LEAST_URGENCY);
+        self.urgencies[live.clone()].iter_mut().zip(&self.values[live]).for_each(keep);
+        self.phi_urgencies[indices(&info.phis)].iter_mut().zip(problem.phis_of(block)).for_each(keep);
     }
 }
 
-/// `(block, value)` for each value that is live into a block, found by walking up from its uses.
-fn live_pairs(problem: &Problem, is_untracked: &mut [bool]) -> Vec<(u32, u32)> {
-    let mut uses = Vec::new();
-    for block in 1..problem.blocks.len() as u32 {
-        let operands = problem.operands[problem.operand_range(block)].iter().map(|operand| &operand.value);
-        let args = problem.edges_out(block).iter().flat_map(|edge| problem.args_of(edge));
-        let is_from_above = |&&value: &&u32| ![block, NONE].contains(&problem.value(value).def_block);
-        uses.extend(operands.chain(args).filter(is_from_above).map(|&value| (value, block)));
+/// Walks up from the uses of a batch of values to their definitions.
+struct Search<'a> {
+    problem: &'a Problem,
+    blocks: Vec<BlockBits>,
+    /// The blocks that some value of the batch is live into.
+    reached: Vec<u32>,
+    budget: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockBits {
+    defined: u64,
+    /// Used in the block or live out of it.
+    needed: u64,
+    live_in: u64,
+}
+
+impl BlockBits {
+    fn unseen(&self) -> u64 {
+        self.needed & !(self.defined | self.live_in)
     }
-    let uses = Groups::new(problem.values.len(), uses.iter().copied());
-    let budget = ENTRIES_PER_STEP * problem.steps.len();
-    let (mut pairs, mut stack) = (Vec::with_capacity(8 * problem.blocks.len()), Vec::new());
-    let mut visitor = vec![NONE; problem.blocks.len()];
-    for value in (0..problem.values.len() as u32).filter(|&value| !uses[value].is_empty()) {
-        let first = pairs.len();
-        let limit = if first > budget { first + BLOCKS_PAST_BUDGET } else { usize::MAX };
-        visitor[problem.value(value).def_block as usize] = value;
-        stack.extend_from_slice(&uses[value]);
-        while let Some(block) = stack.pop() {
-            if std::mem::replace(&mut visitor[block as usize], value) == value {
-                continue;
+}
+
+impl Search<'_> {
+    /// `uses` are ranks and blocks, the last block last. Reports what is live into each block, unless that is too much.
+    fn run(&mut self, batch: &[u32], uses: &[(u32, u32)], mut report: impl FnMut(u32, u64)) -> bool {
+        let problem = self.problem;
+        let homes = batch.iter().map(|&value| problem.value(value).def_block);
+        homes.clone().enumerate().for_each(|(bit, home)| self.blocks[home as usize].defined |= 1 << bit);
+        uses.iter().for_each(|&(rank, block)| self.blocks[block as usize].needed |= 1 << (rank as usize % BATCH));
+        let (top, mut block) = (homes.clone().min().unwrap_or(0), uses.last().map_or(0, |&(_, block)| block));
+        let (limit, mut work) = (self.budget.max(ENTRIES_PAST_BUDGET), 0);
+        while block > top && work < limit {
+            let (bits, mut next) = (&mut self.blocks[block as usize], block - 1);
+            let unseen = bits.unseen();
+            work += 1;
+            if unseen != 0 {
+                self.reached.extend((bits.live_in == 0).then_some(block));
+                bits.live_in |= unseen;
+                work += unseen.count_ones() as usize * problem.edge_numbers_in(block).len();
+                for edge in problem.edges_in(block).take(limit) {
+                    let before = &mut self.blocks[edge.from as usize];
+                    before.needed |= unseen;
+                    next = if before.unseen() != 0 { next.max(edge.from) } else { next };
+                }
             }
-            pairs.push((block, value));
-            if pairs.len() + problem.edge_numbers_in(block).len() > limit {
-                pairs.truncate(first);
-                stack.clear();
-                is_untracked[value as usize] = true;
-                break;
-            }
-            stack.extend(problem.edges_in(block).map(|edge| edge.from));
+            block = next;
         }
+        let is_whole = work < limit;
+        self.budget = self.budget.saturating_sub(work);
+        for block in self.reached.drain(..) {
+            let bits = std::mem::take(&mut self.blocks[block as usize].live_in);
+            if is_whole {
+                report(block, bits);
+            }
+            problem.edges_in(block).take(limit).for_each(|edge| self.blocks[edge.from as usize].needed = 0);
+        }
+        uses.iter().for_each(|&(_, block)| self.blocks[block as usize].needed = 0);
+        homes.for_each(|home| self.blocks[home as usize].defined = 0);
+        is_whole
     }
-    pairs
 }

@@ -4,16 +4,18 @@
 //! 2. `liveness` finds what is live into each block, and how soon it is likely to be used.
 //! 3. `spill` decides which values are in registers where, as `Segment`s, by Braun and Hack's form of Belady's rule.
 //!    `prune` then drops reloads that do not pay, and puts each value's stores where they run least.
-//! 4. `colour` gives the segments registers, whole webs of them at a time and guided by their copies' frequencies,
+//! 4. `flows` finds where each segment gets its value, and `webs` which segments should share a register.
+//! 5. `colour` gives the segments registers, whole webs of them at a time and guided by their copies' frequencies,
 //!    and recolours to remove copies. `repair` finishes the few blocks where a value has to change registers.
-//! 5. `slots` shares the stack among spilled values, and `moves` works out the copies, stores and reloads.
-//! 6. `check`, when asked, follows the result symbolically; and `rewrite` applies it.
+//! 6. `slots` shares the stack among spilled values, and `moves` works out the copies, stores and reloads.
+//! 7. `check`, when asked, follows the result symbolically; and `rewrite` applies it.
 //!
 //! Nothing before `rewrite` changes the function or knows the target's instructions.
 
 mod check;
 mod colour;
 mod constants;
+mod flows;
 mod groups;
 mod liveness;
 mod moves;
@@ -28,8 +30,6 @@ mod slots;
 mod spill;
 mod webs;
 
-use minicc_ir::OptLevel;
-
 pub(crate) use ranges::Partition;
 
 use crate::Context;
@@ -39,54 +39,34 @@ use crate::prepare::Prepared;
 
 const NONE: u32 = u32::MAX;
 
-/// Room that the saved registers may take between the spill slots and the stack parameters.
-const SAVE_AREA_BYTES: u64 = 256;
-
 /// Gives the function physical registers and no phis, and its frame `saved`, `spill_bytes` and `body_size`.
 pub(crate) fn allocate<M: Machine>(
-    machine: &M,
     cx: &Context,
     func: &mut MachineFunction<M::Inst>,
     prepared: &Prepared,
     timer: &mut Timer,
 ) {
-    let mut problem = problem::Problem::new(func, prepared, machine.registers(cx, &func.frame));
-    problem.for_size = cx.options.level == OptLevel::Os;
+    let mut problem = problem::Problem::new(func, prepared, (M::STAGES.registers)(cx, &func.frame), cx.options.level);
     constants::give_scopes(&mut problem, prepared);
     let liveness = liveness::Liveness::new(&problem);
     timer.lap("liveness");
-    let solution = loop {
-        let mut segments = spill::spill(&problem, &liveness);
-        let stores = prune::prune(&problem, &liveness, &mut segments);
-        timer.lap("spill");
-        let colouring = colour::colour(&problem, segments.list);
-        timer.lap("colour");
-        let slots = slots::assign(&problem, &liveness, &stores, !func.frame.calls_returns_twice);
-        let solution = moves::resolve(&problem, colouring, &stores, slots);
-
-        let frame = &mut func.frame;
-        frame.spill_bytes = u64::from(solution.spill_bytes.next_multiple_of(M::STACK_ALIGN));
-        frame.body_size = frame.near_end + frame.spill_bytes + frame.far_bytes;
-        let furthest = match frame.incoming_bytes {
-            0 => frame.near_end + frame.spill_bytes,
-            bytes => frame.body_size + SAVE_AREA_BYTES + bytes,
-        };
-        match problem.file.scratch_beyond.take().filter(|&(reach, _)| furthest > reach.into()) {
-            Some((_, scratch)) => {
-                frame.scratch = Some(scratch);
-                problem.file.allocatable = problem.file.allocatable - RegSet::of(scratch);
-            }
-            None => break solution,
-        }
-    };
+    let mut segments = spill::spill(&problem, &liveness);
+    let stores = prune::prune(&problem, &liveness, &mut segments);
+    timer.lap("spill");
+    let (colouring, flows) = colour::colour(&problem, segments, &stores);
+    timer.lap("colour");
+    let slots = slots::assign(&problem, &liveness, &stores, !func.frame.calls_returns_twice);
+    let solution = moves::resolve(&problem, colouring, flows, &stores, slots);
     if cx.options.verify
         && let Err(fault) = check::check(&problem, &liveness, &solution)
     {
         panic!("the register allocation of `{}` is wrong: {fault}", cx.symbols[func.global].name);
     }
-    let link = if func.frame.has_calls { RegSet::of(problem.file.link) } else { RegSet::EMPTY };
-    let scratch = func.frame.scratch.map_or(RegSet::EMPTY, RegSet::of);
-    func.frame.saved = (solution.written | link | scratch) & problem.file.callee_saved;
+    let frame = &mut func.frame;
+    frame.spill_bytes = u64::from(solution.spill_bytes.next_multiple_of(M::STACK_ALIGN));
+    frame.body_size = frame.near_end + frame.spill_bytes + frame.far_bytes;
+    let link = if frame.has_calls { RegSet::of(problem.file.link) } else { RegSet::EMPTY };
+    frame.saved = (solution.written | link) & problem.file.callee_saved;
     rewrite::rewrite(func, &problem, solution);
     timer.lap("moves");
 }

@@ -92,13 +92,15 @@ impl Sequencer {
         Location::Slot(offset)
     }
 
-    /// Empties `moves`, each with a destination of its own that is not its source, into `emit`. `busy` holds the units that matter
-    /// before or after.
+    /// Empties `moves`, each with a destination of its own that is not its source, into `emit`. `busy` holds the
+    /// units that matter before or after.
     pub fn sequence(&mut self, moves: &mut Vec<Move>, mut busy: RegSet, emit: &mut impl FnMut(Move)) {
-        busy = moves.iter().fold(busy, |busy, each| busy | self.units(each.from, each.class));
-        if let [only] = moves[..] {
-            moves.clear();
-            return self.run(only, busy, emit);
+        let read = moves.iter().fold(RegSet::EMPTY, |read, each| read | self.units(each.from, each.class));
+        busy |= read;
+        let is_harmless =
+            |each: &Move| matches!(each.to, Location::Reg(_)) && !self.units(each.to, each.class).intersects(read);
+        if moves.len() == 1 || moves.iter().all(is_harmless) {
+            return moves.drain(..).for_each(|each| self.run(each, busy, emit));
         }
         for (each, index) in moves.iter().zip(0..) {
             self.visit(each.from, each.class, |traffic| traffic.readers += 1);
@@ -183,7 +185,6 @@ mod tests {
         low: RegSet::EMPTY,
         pairs_doubles: true,
         word_bytes: 4,
-        scratch_beyond: None,
     };
 
     /// The words of a location, in a memory that has the units first and then the slots.

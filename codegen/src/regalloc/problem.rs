@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use minicc_ir::Block;
+use minicc_ir::{Block, OptLevel};
 
 use super::NONE;
-use crate::machine::{Class, Hints, Instruction, Kind, MachineFunction, RegSet, RegisterFile, Role};
+use crate::machine::{Class, Hints, Instruction, Kind, Located, MachineFunction, Reg, RegSet, RegisterFile, Role};
 use crate::prepare::Prepared;
 use crate::shrink_wrap;
 
@@ -26,12 +26,16 @@ pub(super) struct Problem {
     pub phis: Vec<u32>,
     pub phi_args: Vec<u32>,
     pub has_calls: bool,
+    pub is_irreducible: bool,
     pub for_size: bool,
+    /// Whether to leave out all that only improves the result.
+    pub is_hasty: bool,
 }
 
 pub(super) struct BlockInfo {
     pub id: Block,
     pub steps: Range<u32>,
+    operands: Range<u32>,
     pub edges: Range<u32>,
     incoming: Range<u32>,
     pub phis: Range<u32>,
@@ -44,6 +48,7 @@ pub(super) struct BlockInfo {
     pub entries: f32,
     /// Whether it ends with a plain jump, so that an edge's moves can go before that.
     pub ends_in_jump: bool,
+    pub has_call: bool,
     /// False where shrink-wrapping can do without the frame, as long as no callee-saved register is used.
     pub has_frame: bool,
 }
@@ -65,11 +70,14 @@ pub(super) struct Step {
     pub clobbers: RegSet,
     pub kind: Kind,
     pub hints: Hints,
+    /// Whether it only reads a few registers and then writes at most one, all of them anywhere.
+    pub is_ordinary: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
     pub value: u32,
+    pub step: u32,
     pub role: Role,
 }
 
@@ -81,6 +89,8 @@ pub(super) struct ValueInfo {
     pub cost: u8,
     /// For a recipe, the top of its scope; or `NONE` if it is run at each use, straight into the place where it goes.
     pub def_block: u32,
+    /// For a phi, its place among those of its block.
+    pub phi_place: u32,
 }
 
 pub(super) fn indices(range: &Range<u32>) -> Range<usize> {
@@ -104,28 +114,35 @@ impl Step {
 }
 
 impl Problem {
-    pub fn new<I: Instruction>(func: &mut MachineFunction<I>, prepared: &Prepared, file: RegisterFile) -> Self {
+    pub fn new<I: Instruction>(
+        func: &mut MachineFunction<I>,
+        prepared: &Prepared,
+        file: RegisterFile,
+        level: OptLevel,
+    ) -> Self {
         let info = |each: &crate::machine::Virtual| {
             let cost = each.recipe.map_or(0, |recipe| func.recipes[recipe as usize].cost);
-            ValueInfo { class: each.class, recipe: each.recipe, cost, def_block: NONE }
+            ValueInfo { class: each.class, recipe: each.recipe, cost, def_block: NONE, phi_place: NONE }
         };
         let count: usize = func.blocks.iter().map(|block| block.insts.len() + 1).sum();
         let mut this = Self {
             file,
             blocks: Vec::with_capacity(func.blocks.len()),
             edges: Vec::with_capacity(2 * func.blocks.len()),
-            incoming: Vec::with_capacity(2 * func.blocks.len()),
+            incoming: Vec::new(),
             steps: Vec::with_capacity(count),
-            operands: Vec::with_capacity(2 * count),
+            operands: Vec::with_capacity(3 * count),
             values: func.virtuals.iter().map(info).collect(),
             phis: Vec::new(),
             phi_args: Vec::new(),
             has_calls: func.frame.has_calls,
-            for_size: false,
+            is_irreducible: prepared.loops.is_irreducible(),
+            for_size: level == OptLevel::Os,
+            is_hasty: level == OptLevel::O0,
         };
         prepared.loops.order().iter().for_each(|&block| this.add_block(func, prepared, block));
         this.link_edges(func, prepared);
-        if func.frame.has_calls && !func.frame.is_pinned {
+        if func.frame.has_calls && !func.frame.is_pinned && !this.is_hasty {
             let needs_frame = |block: Block| func[block].insts.iter().any(|each| shrink_wrap::needs_frame(&each.inst));
             if let Some(framed) = shrink_wrap::framed_blocks(func, &prepared.dominators, needs_frame) {
                 this.blocks.iter_mut().for_each(|block| block.has_frame = framed[block.id.index()]);
@@ -137,26 +154,33 @@ impl Problem {
     fn add_block<I: Instruction>(&mut self, func: &mut MachineFunction<I>, prepared: &Prepared, id: Block) {
         let (loops, number) = (&prepared.loops, self.blocks.len() as u32);
         let (first_step, first_edge, first_phi) = (self.steps.len(), self.edges.len(), self.phis.len());
-        if number == 0 {
-            let param = |&(reg, place): &(crate::machine::Reg, _)| Operand {
-                value: reg.index() as u32,
-                role: Role::DefIn(place),
-            };
-            self.operands.extend(func.params.iter().map(param));
+        let (first_operand, mut has_call) = (self.operands.len(), false);
+        let (mut first, params) = (first_operand, if number == 0 { &func.params[..] } else { &[] });
+        for &(reg, place) in params {
+            self.add_operand(number, reg, Role::DefIn(place));
         }
-        self.end_step(number, Kind::Plain, RegSet::EMPTY, Hints::default());
+        self.end_step(first, Kind::Plain, RegSet::EMPTY, Hints::default(), false);
         let block = &mut func[id];
-        for phi in &block.phis {
+        for (phi, phi_place) in block.phis.iter().zip(0..) {
+            let info = &mut self.values[phi.result.index()];
+            (info.def_block, info.phi_place) = (number, phi_place);
             self.phis.push(phi.result.index() as u32);
-            self.values[phi.result.index()].def_block = number;
         }
-        for each in &mut block.insts {
-            each.inst.operands(&mut |reg, role| {
+        let has_hints = !self.file.low.is_empty() && !self.is_hasty;
+        for Located { inst, .. } in &mut block.insts {
+            let (mut is_ordinary, mut has_result) = (true, false);
+            first = self.operands.len();
+            inst.operands(&mut |&mut reg, role| {
                 if reg.is_virtual() {
-                    self.operands.push(Operand { value: reg.index() as u32, role });
+                    is_ordinary &= !has_result && matches!(role, Role::Use | Role::Def);
+                    has_result |= role == Role::Def;
+                    self.add_operand(number, reg, role);
                 }
             });
-            self.end_step(number, each.inst.kind(), each.inst.clobbers(), each.inst.hints());
+            let (kind, clobbers) = (inst.kind(), inst.clobbers());
+            has_call |= kind == Kind::Call;
+            is_ordinary &= clobbers.is_empty() && !matches!(kind, Kind::Call | Kind::Opaque);
+            self.end_step(first, kind, clobbers, if has_hints { inst.hints() } else { Hints::default() }, is_ordinary);
         }
         for (&succ, &chance) in block.succs.iter().zip(&block.chances) {
             self.edges.push(Edge {
@@ -172,6 +196,7 @@ impl Problem {
             id,
             steps: first_step as u32..self.steps.len() as u32,
             edges: first_edge as u32..self.edges.len() as u32,
+            operands: first_operand as u32..self.operands.len() as u32,
             incoming: 0..0,
             phis: first_phi as u32..self.phis.len() as u32,
             frequency: block.frequency,
@@ -180,34 +205,47 @@ impl Problem {
             outer_header: loops.loop_of(id).and_then(|id| loops.parent(id)).map_or(NONE, header),
             entries: 0.0,
             ends_in_jump: block.terminator().kind() == Kind::Jump,
+            has_call,
             has_frame: true,
         });
     }
 
-    fn end_step(&mut self, block: u32, kind: Kind, clobbers: RegSet, hints: Hints) {
-        let first = self.steps.last().map_or(0, |last| last.operands().end);
-        for operand in self.operands[first..].iter().filter(|operand| operand.role.is_def()) {
-            self.values[operand.value as usize].def_block = block;
+    #[inline]
+    fn add_operand(&mut self, block: u32, reg: Reg, role: Role) {
+        if role.is_def() {
+            self.values[reg.index()].def_block = block;
         }
+        self.operands.push(Operand { value: reg.index() as u32, step: self.steps.len() as u32, role });
+    }
+
+    #[inline]
+    fn end_step(&mut self, first: usize, kind: Kind, clobbers: RegSet, hints: Hints, is_ordinary: bool) {
         let (first_operand, operand_count) = (first as u32, (self.operands.len() - first) as u32);
-        self.steps.push(Step { first_operand, operand_count, clobbers, kind, hints });
+        self.steps.push(Step { first_operand, operand_count, clobbers, kind, hints, is_ordinary });
     }
 
     fn link_edges<I>(&mut self, func: &MachineFunction<I>, prepared: &Prepared) {
-        self.incoming.extend(0..self.edges.len() as u32);
-        self.incoming.sort_by_key(|&edge| self.edges[edge as usize].to);
-        let (mut start, mut pred_index) = (0, vec![0; self.blocks.len()]);
-        for (info, number) in self.blocks.iter_mut().zip(0..) {
+        let mut start = 0;
+        for info in &mut self.blocks {
+            info.incoming = start..start;
+            start += func[info.id].preds.len() as u32;
+        }
+        self.incoming.resize(self.edges.len(), 0);
+        for (edge, number) in self.edges.iter().zip(0..) {
+            let info = &mut self.blocks[edge.to as usize];
+            self.incoming[info.incoming.end as usize] = number;
+            info.incoming.end += 1;
+            info.entries += if edge.from < edge.to { edge.frequency } else { 0.0 };
+        }
+        let mut pred_index = vec![0; if self.phis.is_empty() { 0 } else { self.blocks.len() }];
+        for info in self.blocks.iter().filter(|info| !info.phis.is_empty()) {
             let block = &func[info.id];
             block.preds.iter().enumerate().for_each(|(at, &pred)| pred_index[prepared.loops.place(pred) as usize] = at);
-            info.incoming = start..start + block.preds.len() as u32;
-            start = info.incoming.end;
             for &edge in &self.incoming[indices(&info.incoming)] {
                 let edge = &mut self.edges[edge as usize];
                 edge.args = self.phi_args.len() as u32;
                 self.phi_args
                     .extend(block.phis.iter().map(|phi| phi.args[pred_index[edge.from as usize]].index() as u32));
-                info.entries += if edge.from < number { edge.frequency } else { 0.0 };
             }
         }
     }
@@ -253,9 +291,9 @@ impl Problem {
     }
 
     /// The operands of all of a block's steps.
+    #[inline]
     pub fn operand_range(&self, block: u32) -> Range<usize> {
-        let steps = &self.block(block).steps;
-        self.steps[steps.start as usize].operands().start..self.steps[steps.end as usize - 1].operands().end
+        indices(&self.block(block).operands)
     }
 
     /// Whether a value is never kept anywhere: see `ValueInfo::def_block`.

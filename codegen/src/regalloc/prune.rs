@@ -44,12 +44,12 @@ struct Pruner<'a> {
 
 pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segments) -> Stores {
     let (values, blocks, count) = (problem.values.len(), problem.blocks.len(), segments.list.len());
-    let spilled = segments
-        .list
-        .iter()
-        .zip(0..)
-        .filter(|(segment, _)| segments.is_spilled[segment.value as usize] && segment.source != Source::Argument);
-    let by_value = Groups::new(values, spilled.map(|(segment, index)| (segment.value, index)));
+    let (mut spilled, mut kept) = (vec![(0, 0); count], 0);
+    for (segment, index) in segments.list.iter().zip(0..) {
+        spilled[kept] = (segment.value, index);
+        kept += usize::from(segments.is_spilled[segment.value as usize] & (segment.source != Source::Argument));
+    }
+    let by_value = Groups::new(values, spilled[..kept].iter().copied());
     let stores = Stores { has_slot: vec![false; values], is_memory_phi: vec![false; values], ..Stores::default() };
     let mut pruner = Pruner {
         problem,
@@ -75,6 +75,10 @@ pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segme
 
 impl Pruner<'_> {
     fn prune_value(&mut self, value: u32, own: &[u32]) {
+        let is_entry = |&index: &u32| self.segments.list[index as usize].source == Source::Entry;
+        if self.problem.value(value).recipe.is_some() && !own.iter().any(is_entry) {
+            return own.iter().for_each(|&index| self.trim_segment(index));
+        }
         for &index in own {
             let segment = &self.segments.list[index as usize];
             if segment.source == Source::Entry {
@@ -166,12 +170,11 @@ impl Pruner<'_> {
     /// Whether a phi is better in a register than in its slot.
     fn phi_pays(&self, phi: u32, block: u32, worth: f32) -> bool {
         let (problem, segments) = (self.problem, &*self.segments);
-        let place = problem.phis_of(block).iter().position(|&each| each == phi).expect("a phi");
+        let place = problem.value(phi).phi_place as usize;
         let (mut from_registers, mut from_memory) = (0.0, 0.0);
         for edge in problem.edges_in(block) {
             let arg = problem.args_of(edge)[place];
-            let holds = |&index: &u32| segments.list[index as usize].value == arg;
-            let is_held = problem.value(arg).recipe.is_some() || segments.exits(edge.from).iter().any(holds);
+            let is_held = problem.value(arg).recipe.is_some() || segments.exits(edge.from).contains(&arg);
             *if is_held { &mut from_registers } else { &mut from_memory } += edge.frequency;
         }
         let store = if worth == 0.0 { problem.block(block).frequency } else { 0.0 };
@@ -240,8 +243,7 @@ impl Pruner<'_> {
         let problem = self.problem;
         for &index in own {
             let usage = self.segments.usage[index as usize];
-            self.is_needed_at_exit[index as usize] |= usage.feeds_phis > 0.0;
-            if usage.first != NONE || self.is_needed_at_exit[index as usize] {
+            if usage.first != NONE || usage.feeds_phis > 0.0 || self.is_needed_at_exit[index as usize] {
                 self.stack.push(index);
             }
         }
@@ -257,8 +259,12 @@ impl Pruner<'_> {
                 }
             }
         }
-        for &index in own.iter().filter(|&&index| !self.is_needed_at_exit[index as usize]) {
-            let (segment, usage) = (&mut self.segments.list[index as usize], self.segments.usage[index as usize]);
+        own.iter().for_each(|&index| self.trim_segment(index));
+    }
+
+    fn trim_segment(&mut self, index: u32) {
+        let (segment, usage) = (&mut self.segments.list[index as usize], self.segments.usage[index as usize]);
+        if !self.is_needed_at_exit[index as usize] && usage.feeds_phis == 0.0 {
             let is_idle = segment.source == Source::Entry && usage.first == NONE;
             segment.end = if is_idle { segment.start } else { usage.needed_until.min(segment.end) };
         }

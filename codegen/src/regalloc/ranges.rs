@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::NONE;
+
 /// Union-find over the numbers below a count.
 pub(crate) struct Partition {
     parents: Vec<u32>,
@@ -12,6 +14,30 @@ pub(crate) struct Partition {
 impl Partition {
     pub fn new(count: usize) -> Self {
         Self { parents: (0..count as u32).collect() }
+    }
+
+    /// From each item's parent, which is itself or a lesser one.
+    pub fn from_parents(parents: Vec<u32>) -> Self {
+        Self { parents }
+    }
+
+    /// Each item's set, numbered in order of their least members, and how many there are. Sets whose least member
+    /// `is_left_out` get `NONE`.
+    pub fn numbered(self, is_left_out: impl Fn(usize) -> bool) -> (Vec<u32>, usize) {
+        let (mut numbers, mut count) = (self.parents, 0);
+        for item in 0..numbers.len() {
+            let (parent, is_counted) = (numbers[item] as usize, !is_left_out(item));
+            numbers[item] = if is_counted { count } else { NONE };
+            numbers[item] = numbers[parent];
+            count += u32::from((parent == item) & is_counted);
+        }
+        (numbers, count as usize)
+    }
+
+    /// The item itself if it is the least of its set, and otherwise a lesser member.
+    #[inline]
+    pub fn parent(&self, item: u32) -> u32 {
+        self.parents[item as usize]
     }
 
     #[inline]
@@ -74,14 +100,15 @@ pub(super) fn coalesce(
         }
         budget = budget.saturating_sub(size);
         let (root, other) = (sets.join(a as u32, b as u32) as usize, a.max(b));
-        let moved = std::mem::take(&mut ranges[other]);
-        let merged = &mut ranges[root].0;
-        merged.extend(moved.0);
-        merged.sort_by_key(|range| range.start);
-        merged.dedup_by(|next, last| {
-            let touches = last.end == next.start;
-            last.end = if touches { next.end } else { last.end };
-            touches
-        });
+        let [kept, moved] = [root, other].map(|set| std::mem::take(&mut ranges[set]).0);
+        let (mut first, mut second) = (&kept[..], &moved[..]);
+        ranges[root].0.reserve(size);
+        loop {
+            if second.first().is_some_and(|next| first.first().is_none_or(|other| next.start < other.start)) {
+                std::mem::swap(&mut first, &mut second);
+            }
+            let Some(next) = first.split_off_first() else { break };
+            ranges[root].push(next.clone());
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::colour::Colouring;
 use super::problem::{Problem, indices};
 use super::segments::{Segment, Source, Timeline};
 use crate::machine::{Reg, RegSet};
+use crate::sorting::rising;
 
 /// How many points ahead a choice of register looks.
 const LOOKAHEAD: usize = 64;
@@ -20,24 +21,25 @@ pub(super) fn repair(problem: &Problem, colouring: Colouring) -> Colouring {
             segments.extend_from_slice(own);
             continue;
         }
-        let (mut waiting, mut active) = (own, Vec::new());
+        let (mut waiting, mut active, mut done) = (own, Vec::new(), Vec::with_capacity(own.len() + 8));
         for step in info.steps.clone() {
             let count = waiting.iter().take_while(|segment| segment.start / 2 == step).count();
             for &segment in waiting.split_off(..count).expect("within the slice") {
-                if segment.is_fixed { segments.push(segment) } else { active.push(segment) }
+                if segment.is_fixed { done.push(segment) } else { active.push(segment) }
             }
             let seating = Seating { problem, used: &used, reserved: &reserved, early: 2 * step };
             let (regs, taken) = seating.seat(&active, true).or_else(|| seating.seat(&active, false)).expect("no room");
             for (segment, reg) in active.iter_mut().zip(regs) {
                 if segment.reg != reg && segment.start < 2 * step {
-                    segments.push(Segment { end: 2 * step, ..*segment });
+                    done.push(Segment { end: 2 * step, ..*segment });
                     (segment.start, segment.source) = (2 * step, Source::Fetch);
                 }
                 segment.reg = reg;
             }
             used[2 * step as usize..][..2].copy_from_slice(&taken);
-            segments.extend(active.extract_if(.., |segment| segment.end <= 2 * step + 2));
+            done.extend(active.extract_if(.., |segment| segment.end <= 2 * step + 2));
         }
+        segments.extend(rising(done.iter().map(|segment| segment.start)).map(|at| done[at]));
     }
     Colouring { timeline: Timeline::new(problem, segments), used, reserved }
 }

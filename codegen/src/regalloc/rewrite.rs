@@ -27,7 +27,7 @@ fn instruction<I: Instruction>(recipes: &[Recipe<I>], each: Move, origin: Packed
 
 pub(super) fn rewrite<I: Instruction>(func: &mut MachineFunction<I>, problem: &Problem, solution: Solution) {
     let recipes = std::mem::take(&mut func.recipes);
-    let mut regs = solution.regs.iter().skip(func.params.len());
+    let mut regs = solution.regs[func.params.len()..].iter();
     let mut moves = &solution.gap_moves[..];
     for info in &problem.blocks {
         let block = &mut func[info.id];
@@ -51,10 +51,11 @@ pub(super) fn rewrite<I: Instruction>(func: &mut MachineFunction<I>, problem: &P
             }
         }
     }
-    for (edge, number) in problem.edges.iter().zip(0..).filter(|&(_, number)| !solution.on_edge(number).is_empty()) {
+    for moves in solution.edge_moves.chunk_by(|a, b| a.0 == b.0) {
+        let (number, edge) = (moves[0].0, &problem.edges[moves[0].0 as usize]);
         let (source, from, to) = (problem.block(edge.from), problem.block(edge.from).id, problem.block(edge.to).id);
         let origin = func[from].insts.last().expect("a terminator").origin;
-        let insts = solution.on_edge(number).iter().map(|&each| instruction(&recipes, each, origin));
+        let insts = moves.iter().map(|&(_, each)| instruction(&recipes, each, origin));
         if source.ends_in_jump {
             let end = func[from].insts.len() - 1;
             func[from].insts.splice(end..end, insts);
@@ -63,7 +64,7 @@ pub(super) fn rewrite<I: Instruction>(func: &mut MachineFunction<I>, problem: &P
         } else {
             let mut middle = MachineBlock::new(edge.frequency, func[from].loop_depth.min(func[to].loop_depth));
             middle.insts = insts.chain([Located { inst: I::jump(), origin }]).collect();
-            (middle.succs, middle.chances) = ([to][..].into(), [1.0][..].into());
+            (middle.preds, middle.succs, middle.chances) = ([from][..].into(), [to][..].into(), [1.0][..].into());
             if func[from].terminator().kind() == Kind::ComputedJump {
                 middle.label = func[to].label.take();
             }

@@ -5,10 +5,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::NONE;
+use super::groups::Groups;
 use super::liveness::Liveness;
 use super::problem::Problem;
 use super::prune::Stores;
 use super::ranges::{Partition, Ranges, coalesce};
+use crate::sorting::heaviest_first;
 
 #[derive(Default)]
 pub(super) struct Slots {
@@ -40,9 +42,9 @@ pub(super) fn assign(problem: &Problem, liveness: &Liveness, stores: &Stores, ma
             }
         }
     }
-    copies.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let pairs = heaviest_first(copies.iter().map(|copy| copy.0)).map(|at| copies[at].1);
     let mut sets = Partition::new(spilled.len());
-    coalesce(&mut sets, &mut ranges, copies.iter().map(|copy| copy.1), 64 * problem.steps.len());
+    coalesce(&mut sets, &mut ranges, pairs, 64 * problem.steps.len());
 
     let size = |number: usize| problem.file.spill_bytes(problem.value(spilled[number]).class);
     let mut order: Vec<_> = ranges.iter().enumerate().filter_map(|(number, it)| Some((number, it.hull()?))).collect();
@@ -66,6 +68,12 @@ pub(super) fn assign(problem: &Problem, liveness: &Liveness, stores: &Stores, ma
 
 fn live_ranges(problem: &Problem, liveness: &Liveness, numbers: &[u32], count: usize) -> Vec<Ranges> {
     let mut ranges = vec![Ranges::default(); count];
+    let mut pairs = Vec::new();
+    for block in 0..problem.blocks.len() as u32 {
+        let spilled = liveness.live_in(block).iter().filter(|&&value| numbers[value as usize] != NONE);
+        spilled.for_each(|&value| pairs.push((block, value)));
+    }
+    let spilled_in = Groups::new(problem.blocks.len(), pairs.iter().copied());
     // Within the block at hand.
     let (mut local, mut touched) = (vec![(NONE, 0); count], Vec::new());
     for (info, block) in problem.blocks.iter().zip(0..) {
@@ -76,16 +84,12 @@ fn live_ranges(problem: &Problem, liveness: &Liveness, numbers: &[u32], count: u
             }
         };
         let points = info.points();
-        liveness.live_in(block).iter().chain(problem.phis_of(block)).for_each(|&value| cover(value, points.start));
-        for step in info.steps.clone() {
-            problem.operands_of(step).iter().for_each(|it| cover(it.value, 2 * step + u32::from(it.role.is_def())));
+        spilled_in[block].iter().chain(problem.phis_of(block)).for_each(|&value| cover(value, points.start));
+        for operand in &problem.operands[problem.operand_range(block)] {
+            cover(operand.value, 2 * operand.step + u32::from(operand.role.is_def()));
         }
         for edge in problem.edges_out(block) {
-            liveness
-                .live_in(edge.to)
-                .iter()
-                .chain(problem.args_of(edge))
-                .for_each(|&value| cover(value, points.end - 1));
+            spilled_in[edge.to].iter().chain(problem.args_of(edge)).for_each(|&value| cover(value, points.end - 1));
         }
         for number in touched.drain(..) {
             let (start, end) = std::mem::replace(&mut local[number], (NONE, 0));

@@ -1,10 +1,12 @@
 //! The copies that link segments, and the webs of segments that should share a register.
 
 use super::NONE;
+use super::flows::{Destination, Flow, Flows};
 use super::problem::Problem;
 use super::ranges::{Partition, Ranges, coalesce};
-use super::segments::{Timeline, Visitor, phi_places};
+use super::segments::{Segment, Timeline};
 use crate::machine::Role;
+use crate::sorting::heaviest_first;
 
 /// What a shorter encoding is worth, beside 1 for a copy.
 const SHORT_ENCODING: f32 = 0.02;
@@ -33,79 +35,59 @@ pub(super) struct Links {
     pub low_uses: Vec<u16>,
 }
 
-struct Finder<'a> {
-    problem: &'a Problem,
-    timeline: &'a Timeline,
-    phi_places: Vec<u32>,
-    out: Links,
-    /// The segments of the current step's first uses.
-    reusable: smallvec::SmallVec<[u32; 4]>,
-    def: u32,
-}
-
-impl Finder<'_> {
-    fn link(&mut self, from: u32, to: u32, frequency: f32) {
-        let Some(a) = self.timeline.segments.get(from as usize) else { return };
-        let b = &self.timeline.segments[to as usize];
-        let crosses = self.problem.block(a.block).has_frame != self.problem.block(b.block).has_frame;
-        let kind = match a.value == b.value {
-            _ if a.is_fixed || b.is_fixed || crosses || a.class != b.class => LinkKind::Prefers,
-            true => LinkKind::Continues,
-            false => LinkKind::Copies,
-        };
-        let weight = if self.problem.for_size { 1.0 + frequency.min(64.0) / 64.0 } else { frequency };
-        self.out.links.push(Link { ends: [from, to], weight, kind });
-    }
-}
-
-impl Visitor for Finder<'_> {
-    fn fetch(&mut self, _step: u32, _value: u32, from: u32, to: u32) {
-        self.link(from, to, self.problem.block(self.timeline.segments[to as usize].block).frequency);
-    }
-
-    fn operand(&mut self, step: u32, operand: usize, segment: u32) {
-        let info = &self.problem.steps[step as usize];
-        self.out.low_uses[segment as usize] = self.out.low_uses[segment as usize].saturating_add(info.hints.low.into());
-        if info.hints.reuses == 0 {
-            return;
-        }
-        match self.problem.operands[operand].role {
-            Role::Use if self.reusable.len() < info.hints.reuses.into() => self.reusable.push(segment),
-            Role::Def => self.def = segment,
-            _ => {}
-        }
-        if operand + 1 == info.operands().end {
-            let (def, segments) = (std::mem::replace(&mut self.def, NONE), &self.timeline.segments);
-            let frequency = self.problem.block(segments[segment as usize].block).frequency;
-            let weight = if self.problem.for_size { 0.5 } else { SHORT_ENCODING * frequency.min(1.0) };
-            let dying =
-                self.reusable.drain(..).filter(|&used| def != NONE && segments[used as usize].end == 2 * step + 1);
-            self.out.links.extend(dying.map(|used| Link { ends: [used, def], weight, kind: LinkKind::Prefers }));
-        }
-    }
-
-    fn edge(&mut self, edge: u32, holder: &impl Fn(u32) -> u32) {
-        let (places, frequency) = (std::mem::take(&mut self.phi_places), self.problem.edges[edge as usize].frequency);
-        let (timeline, problem) = (self.timeline, self.problem);
-        timeline.arrivals(problem, edge, &places).for_each(|(value, to)| self.link(holder(value), to, frequency));
-        self.phi_places = places;
-    }
+/// What a copy that runs this often costs.
+pub(super) fn copy_weight(problem: &Problem, frequency: f32) -> f32 {
+    if problem.for_size { 1.0 + frequency.min(64.0) / 64.0 } else { frequency }
 }
 
 impl Links {
-    pub fn new(problem: &Problem, timeline: &Timeline) -> Self {
-        let count = timeline.segments.len();
-        let out = Self { links: Vec::with_capacity(count), low_uses: vec![0; count] };
-        let mut finder =
-            Finder { problem, timeline, phi_places: phi_places(problem), out, reusable: Default::default(), def: NONE };
-        timeline.walk(problem, &[], &mut finder);
-        finder.out
+    pub fn new(problem: &Problem, timeline: &Timeline, flows: &Flows) -> Self {
+        let (segments, mut links) = (&timeline.segments, Vec::with_capacity(timeline.segments.len() / 2));
+        let mut link = |flow: &Flow, frequency: Option<f32>| {
+            let (Some(a), Destination::Segment(to)) = (segments.get(flow.from as usize), flow.to) else { return };
+            let (b, block) = (&segments[to as usize], problem.block(a.block));
+            let crosses = block.has_frame != problem.block(b.block).has_frame;
+            let kind = match a.value == b.value {
+                _ if a.is_fixed || b.is_fixed || crosses || a.class != b.class => LinkKind::Prefers,
+                true => LinkKind::Continues,
+                false => LinkKind::Copies,
+            };
+            let weight = copy_weight(problem, frequency.unwrap_or(block.frequency));
+            links.push(Link { ends: [flow.from, to], weight, kind });
+        };
+        flows.in_gaps.iter().for_each(|flow| link(flow, None));
+        flows.on_edges.iter().for_each(|flow| link(flow, Some(problem.edges[flow.at as usize].frequency)));
+        let mut this = Self { links, low_uses: vec![0; segments.len()] };
+        if !problem.file.low.is_empty() {
+            this.add_hints(problem, segments, &flows.of_operands);
+        }
+        this
+    }
+
+    fn add_hints(&mut self, problem: &Problem, segments: &[Segment], of_operands: &[u32]) {
+        for (info, step) in problem.steps.iter().zip(0..).filter(|(info, _)| info.hints.low || info.hints.reuses > 0) {
+            let operands = problem.operands[info.operands()].iter().zip(&of_operands[info.operands()]);
+            let mut def = NONE;
+            for (operand, &segment) in operands.clone().filter(|(it, _)| it.role != Role::TiedUse) {
+                let uses = &mut self.low_uses[segment as usize];
+                *uses = uses.saturating_add(info.hints.low.into());
+                def = if operand.role == Role::Def { segment } else { def };
+            }
+            if info.hints.reuses > 0 && def != NONE {
+                let frequency = problem.block(segments[def as usize].block).frequency;
+                let weight = if problem.for_size { 0.5 } else { SHORT_ENCODING * frequency.min(1.0) };
+                let uses = operands.filter(|(it, _)| it.role == Role::Use).take(info.hints.reuses.into());
+                for (_, &used) in uses.filter(|&(_, &used)| segments[used as usize].end == 2 * step + 1) {
+                    self.links.push(Link { ends: [used, def], weight, kind: LinkKind::Prefers });
+                }
+            }
+        }
     }
 
     /// Joins each value's connected segments, and then the ends of copies, hottest first, unless they interfere.
-    pub fn coalesced(&self, timeline: &Timeline) -> Partition {
+    pub fn coalesced(&self, timeline: &Timeline, heads: Vec<u32>) -> Partition {
         let segments = &timeline.segments;
-        let mut webs = Partition::new(segments.len());
+        let mut webs = Partition::from_parents(heads);
         let mut copies = Vec::new();
         for link in &self.links {
             match link.kind {
@@ -117,9 +99,8 @@ impl Links {
         if copies.is_empty() {
             return webs;
         }
-        copies.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         // Only the webs that copies touch need their ranges, so those are numbered afresh.
-        let (mut numbers, mut roots) = (vec![NONE; segments.len()], Vec::new());
+        let (mut numbers, mut roots) = (vec![NONE; segments.len()], Vec::with_capacity(2 * copies.len()));
         for end in copies.iter_mut().flat_map(|link| &mut link.ends) {
             let root = webs.find(*end);
             if numbers[root as usize] == NONE {
@@ -129,20 +110,22 @@ impl Links {
             *end = numbers[root as usize];
         }
         let mut ranges = vec![Ranges::default(); roots.len()];
-        for (segment, index) in segments.iter().zip(0..) {
-            if let Some(ranges) = ranges.get_mut(numbers[webs.find(index) as usize] as usize) {
+        for (index, segment) in segments.iter().enumerate() {
+            numbers[index] = numbers[webs.parent(index as u32) as usize];
+            if let Some(ranges) = ranges.get_mut(numbers[index] as usize) {
                 ranges.push(segment.start..segment.end);
             }
         }
         let mut merged = Partition::new(roots.len());
-        coalesce(&mut merged, &mut ranges, copies.iter().map(|link| link.ends.into()), 64 * segments.len());
+        let pairs = heaviest_first(copies.iter().map(|link| link.weight)).map(|at| copies[at].ends.into());
+        coalesce(&mut merged, &mut ranges, pairs, 64 * segments.len());
         roots.iter().zip(0..).for_each(|(&root, number)| _ = webs.join(root, roots[merged.find(number) as usize]));
         webs
     }
 
     /// Joins the segments that a link connects and that have one register already.
-    pub fn satisfied(&self, timeline: &Timeline) -> Partition {
-        let mut webs = Partition::new(timeline.segments.len());
+    pub fn satisfied(&self, timeline: &Timeline, heads: Vec<u32>) -> Partition {
+        let mut webs = Partition::from_parents(heads);
         for link in self.links.iter().filter(|link| link.kind != LinkKind::Prefers) {
             let [a, b] = link.ends;
             if timeline.segments[a as usize].reg == timeline.segments[b as usize].reg {

@@ -94,7 +94,7 @@ impl<M: Machine> Selector<'_, M> {
                 return Err(format!("the operand modifier `%{letter}` is not supported"));
             }
         }
-        let file = self.machine.registers(self.cx, &self.out.frame);
+        let file = (M::STAGES.registers)(self.cx, &self.out.frame);
         let (clobbers, spoken_for, taken, loose) = Default::default();
         let mut seating = Seating { file, named, clobbers, spoken_for, taken, loose };
         for name in source.clobbers.iter().filter(|name| !matches!(name.as_str(), "cc" | "memory" | "sp")) {

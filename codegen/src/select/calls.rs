@@ -49,7 +49,7 @@ impl<M: Machine> Selector<'_, M> {
 
     fn passed(&mut self, value: Value, param: Param) -> Reg {
         match param.extension {
-            Some(extension) if param.ty < Type::I32 => M::extended(self, value, extension),
+            Some(extension) if param.ty < Type::I32 => (M::STAGES.extended)(self, value, extension),
             _ => self.reg(value),
         }
     }

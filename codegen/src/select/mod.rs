@@ -62,7 +62,7 @@ impl<M: Machine> Selector<'_, M> {
         if self.regs[value.index()] == Reg::PENDING {
             self.regs[value.index()] = match self.func.op(value) {
                 Op::Undef => self.arbitrary(Class::of(self.func.ty(value))),
-                op if op.is_leaf() && !matches!(op, Op::Param(_)) => M::select_leaf(self, value),
+                op if op.is_leaf() && !matches!(op, Op::Param(_)) => (M::STAGES.select_leaf)(self, value),
                 _ => self.temp(Class::of(self.func.ty(value))),
             };
         }
@@ -175,12 +175,10 @@ impl<M: Machine> Selector<'_, M> {
 
     fn select_block(&mut self, block: Block) {
         let func = self.func;
-        let mut tail_call = None;
+        let last = func.terminator(block);
+        let mut tail_call = if func.op(last) == Op::Ret { self.tail_call(last) } else { None };
         for inst in func.insts_reversed(block).take_while(|&inst| func.op(inst) != Op::Phi) {
             self.current = inst;
-            if func.op(inst) == Op::Ret {
-                tail_call = self.tail_call(inst);
-            }
             self.is_tail_call = tail_call.take_if(|call| *call == inst).is_some();
             let is_wanted = self.is_needed(inst) || func.has_side_effects(inst, self.cx.symbols) || self.is_tail_call;
             if tail_call.is_none() && (is_wanted || self.writeback().is_some()) && !self.is_written_back(inst) {
@@ -204,7 +202,7 @@ impl<M: Machine> Selector<'_, M> {
                 // Legalisation has removed every other `Freeze`: see `prepare::leaves`.
                 Op::Global(global) => {
                     let result = self.result();
-                    return M::select_thread_local(self, result, global);
+                    return (M::STAGES.select_thread_local)(self, result, global);
                 }
                 _ => self.reg(func.arg(inst, 0)),
             },
@@ -214,7 +212,7 @@ impl<M: Machine> Selector<'_, M> {
             }
             Op::Br => return self.emit(M::Inst::jump()),
             Op::Unreachable => return self.emit(M::Inst::unreachable()),
-            _ => return M::select(self, inst),
+            _ => return (M::STAGES.select)(self, inst),
         };
         let result = self.result();
         if result != same {
@@ -224,20 +222,27 @@ impl<M: Machine> Selector<'_, M> {
 
     fn copy_graph(&mut self) {
         let (func, Prepared { loops, frequencies, .. }) = (self.func, self.prepared);
-        for block in func.blocks() {
-            let mut copy = MachineBlock::new(frequencies.block(block), loops.block_depth(block));
-            (copy.preds, copy.succs) = (func.preds(block).into(), func.succs(block).into());
-            copy.chances = (0..copy.succs.len()).map(|index| frequencies.chance(block, index)).collect();
-            copy.label = func.label(block).map(Label);
+        for block in (0..func.block_count()).map(Block::new) {
+            self.out.blocks.push(MachineBlock::new(frequencies.block(block), loops.block_depth(block)));
+            if func.is_removed(block) {
+                continue;
+            }
             for phi in func.phis(block).filter(|&phi| func.use_count(phi) > 0) {
                 let args = func.args(phi).iter().map(|&arg| self.reg(arg)).collect();
-                copy.phis.push(Phi { result: self.reg(phi), args });
+                let result = self.reg(phi);
+                self.out[block].phis.push(Phi { result, args });
             }
-            // This stays only in the shell of an unreachable block whose address is taken.
-            if copy.preds.is_empty() {
+            let copy = &mut self.out[block];
+            func.preds(block).iter().for_each(|&pred| copy.preds.push(pred));
+            for (index, &succ) in func.succs(block).iter().enumerate() {
+                copy.succs.push(succ);
+                copy.chances.push(frequencies.chance(block, index));
+            }
+            copy.label = func.label(block).map(Label);
+            // The shell of an unreachable block whose address is taken.
+            if copy.preds.is_empty() && block != func.entry() {
                 copy.insts.push(Located { inst: M::Inst::unreachable(), origin: None.into() });
             }
-            self.out[block] = copy;
         }
     }
 
@@ -269,7 +274,7 @@ pub(crate) fn select<M: Machine>(
     frame: Frame,
 ) -> Result<MachineFunction<M::Inst>, Vec<Diagnostic>> {
     let (virtuals, recipes, params, tables) = (Vec::with_capacity(func.value_count()), vec![], vec![], vec![]);
-    let blocks = vec![MachineBlock::new(0.0, 0); func.block_count()];
+    let blocks = Vec::with_capacity(func.block_count() + func.block_count() / 4 + 2);
     let mut this = Selector {
         machine,
         cx,
@@ -291,7 +296,7 @@ pub(crate) fn select<M: Machine>(
     // Until it is known whether the function has calls, `asm` must leave the frame pointer alone.
     let needs_frame_pointer = this.out.frame.has_frame_pointer;
     this.out.frame.has_frame_pointer |= cx.options.frame_pointer != FramePointer::Omit;
-    M::select_entry(&mut this);
+    (M::STAGES.select_entry)(&mut this);
     let entry: Vec<_> = this.buffer.drain(..).map(|each| Located { origin: None.into(), ..each }).collect();
     this.copy_graph();
     prepared.loops.order().iter().rev().for_each(|&block| this.select_block(block));
@@ -303,7 +308,9 @@ pub(crate) fn select<M: Machine>(
     this.resolve_aliases();
     if cx.options.level != OptLevel::O0 {
         compares::remove_repeats(&mut this.out, prepared.loops.order());
-        steps::separate_steps(&mut this.out);
+        if !prepared.loops.is_empty() {
+            steps::separate_steps(&mut this.out);
+        }
     }
     let frame = &mut this.out.frame;
     frame.has_frame_pointer = needs_frame_pointer

@@ -38,7 +38,8 @@ pub(super) fn separate_steps<I: Instruction>(func: &mut MachineFunction<I>) {
     let (mut sets, mut is_touched) = (Partition::new(count), vec![false; count]);
     let mut pred_places = FxHashMap::default();
     for id in func.block_ids().filter(|&id| !func[id].phis.is_empty()) {
-        pred_places.extend(func[id].preds.iter().enumerate().map(|(place, &pred)| ((pred, id), place)));
+        let preds = func[id].preds.iter().enumerate().filter(|&(_, &pred)| func[pred].loop_depth > 0);
+        pred_places.extend(preds.map(|(place, &pred)| ((pred, id), place)));
         for phi in &func[id].phis {
             for arg in phi.args.iter().filter(|arg| func.virtuals[arg.index()].recipe.is_none()) {
                 sets.join(phi.result.index() as u32, arg.index() as u32);

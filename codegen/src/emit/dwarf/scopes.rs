@@ -58,7 +58,7 @@ impl FunctionDebug {
         }
         code.items.insert(0, Item::Label(this.extent[0]));
         code.items.push(Item::Label(this.extent[1]));
-        code.measure();
+        code.relax();
         this
     }
 

@@ -10,18 +10,22 @@ mod recolour;
 
 use std::ops::Range;
 
+use super::flows::Flows;
 use super::groups::Groups;
-use super::problem::{Problem, indices};
+use super::problem::{Problem, Step, indices};
+use super::prune::Stores;
 use super::ranges::Partition;
-use super::segments::{Segment, Timeline};
-use super::webs::{Link, Links};
-use super::{NONE, repair};
+use super::repair;
+use super::segments::{Segment, Source, Timeline};
+use super::spill::Segments;
+use super::webs::{Link, Links, copy_weight};
 use crate::machine::{Class, Kind, Reg, RegSet};
+use crate::sorting::{heaviest_first, rising};
 
 /// What it costs to save and restore one more register, beside 1 for a copy that runs once per call.
 const SAVE_COST: f32 = 1.0;
 /// How many segments and points recolouring may look at, per segment of the function.
-const RECOLOUR_BUDGET: isize = 40;
+const RECOLOUR_BUDGET: isize = 12;
 
 pub(super) struct Colouring {
     pub timeline: Timeline,
@@ -36,13 +40,15 @@ struct Web {
     /// Its ranges of the `Colourer`'s lists.
     members: Range<u32>,
     spans: Range<u32>,
-    far_ends: Range<u32>,
+    outward: Range<u32>,
     class: Class,
     reg: Reg,
     /// Registers that it can never have.
     barred: RegSet,
     low_uses: u32,
     length: u32,
+    /// The top bits of the frequency of its hottest block.
+    heat: u8,
     /// Whether it reaches outside the blocks that are sure to have the frame.
     is_frameless: bool,
     is_locked: bool,
@@ -52,14 +58,12 @@ struct Colourer<'a> {
     problem: &'a Problem,
     out: Colouring,
     links: Links,
-    /// Each segment's links that lead out of its web.
-    outer_links: Groups,
     webs: Vec<Web>,
     members: Vec<u32>,
     /// The points of each web, with neighbouring segments joined.
     spans: Vec<Range<u32>>,
-    /// The segment at the other end of each link out of a web, and the link's weight.
-    far_ends: Vec<(u32, f32)>,
+    /// The links out of each web, each with the web's own end first.
+    outward: Vec<Link>,
     /// `NONE` for a fixed segment.
     web_of: Vec<u32>,
     /// The registers that some web would like at each point.
@@ -75,68 +79,75 @@ struct Colourer<'a> {
     longest_moved: u32,
 }
 
-pub(super) fn colour(problem: &Problem, segments: Vec<Segment>) -> Colouring {
-    let timeline = Timeline::new(problem, segments);
-    let mut reserved = Vec::with_capacity(2 * problem.steps.len());
-    for step in &problem.steps {
-        reserved.extend([if step.kind == Kind::Opaque { step.clobbers } else { RegSet::EMPTY }, step.clobbers]);
-    }
+pub(super) fn colour(problem: &Problem, segments: Segments, stores: &Stores) -> (Colouring, Flows) {
+    let Segments { list, is_spilled: mut is_parted, .. } = segments;
+    let timeline = Timeline::new(problem, list);
+    let barred = |step: &Step| [if step.kind == Kind::Opaque { step.clobbers } else { RegSet::EMPTY }, step.clobbers];
+    let mut reserved = problem.steps.iter().map(barred).collect::<Vec<_>>().into_flattened();
     for segment in timeline.segments.iter().filter(|segment| segment.is_fixed) {
         reserved[segment.start as usize] |= problem.file.units(segment.class, segment.reg);
     }
-    let links = Links::new(problem, &timeline);
-    let webs = links.coalesced(&timeline);
+    let mut flows = Flows::new(problem, &timeline, stores, &is_parted);
+    let links = Links::new(problem, &timeline, &flows);
+    let webs = links.coalesced(&timeline, std::mem::take(&mut flows.heads));
     let mut colourer = Colourer::new(problem, Colouring { timeline, used: reserved.clone(), reserved }, links, webs);
     if !colourer.colour_all() {
         let out = repair::repair(problem, colourer.finish());
-        let links = Links::new(problem, &out.timeline);
-        let webs = links.satisfied(&out.timeline);
+        let mut regs = vec![Reg::PENDING; problem.values.len()];
+        for segment in out.timeline.segments.iter().filter(|segment| !segment.is_fixed) {
+            let before = std::mem::replace(&mut regs[segment.value as usize], segment.reg);
+            is_parted[segment.value as usize] |= before != Reg::PENDING && before != segment.reg;
+        }
+        flows = Flows::new(problem, &out.timeline, stores, &is_parted);
+        let links = Links::new(problem, &out.timeline, &flows);
+        let webs = links.satisfied(&out.timeline, std::mem::take(&mut flows.heads));
         colourer = Colourer::new(problem, out, links, webs);
     }
-    colourer.remove_copies();
-    colourer.prefer_low();
-    colourer.finish()
+    if !problem.is_hasty {
+        colourer.remove_copies();
+        colourer.prefer_low();
+    }
+    (colourer.finish(), flows)
 }
 
+#[inline]
 fn union(sets: &[RegSet]) -> RegSet {
     sets.iter().fold(RegSet::EMPTY, |all, &set| all | set)
 }
 
 impl<'a> Colourer<'a> {
-    fn new(problem: &'a Problem, out: Colouring, links: Links, mut partition: Partition) -> Self {
-        let count = out.timeline.segments.len();
-        let roots: Vec<_> = (0..count as u32).map(|index| partition.find(index)).collect();
-        let is_outer = |(link, _): &(&Link, u32)| roots[link.ends[0] as usize] != roots[link.ends[1] as usize];
-        let ends =
-            links.links.iter().zip(0..).filter(is_outer).flat_map(|(link, index)| link.ends.map(|end| (end, index)));
-        let outer_links = Groups::new(count, ends);
+    fn new(problem: &'a Problem, out: Colouring, links: Links, partition: Partition) -> Self {
+        let segments = &out.timeline.segments;
+        let (web_of, count) = partition.numbered(|index| segments[index].is_fixed);
         let mut this = Self {
             problem,
             links,
-            outer_links,
-            webs: Vec::with_capacity(count / 2),
-            members: Vec::with_capacity(count),
-            spans: Vec::with_capacity(count / 2),
-            far_ends: Vec::new(),
+            webs: Vec::with_capacity(count),
+            members: Vec::new(),
+            spans: Vec::with_capacity(segments.len() / 2),
+            outward: Vec::new(),
             longest_moved: u32::MAX,
-            web_of: vec![NONE; count],
+            web_of,
             wanted: vec![RegSet::EMPTY; out.used.len()],
             saved: RegSet::EMPTY,
             users: [0; 64],
             journal: Vec::new(),
             gain: 0.0,
-            budget: RECOLOUR_BUDGET * count as isize,
+            budget: if problem.is_hasty { 0 } else { RECOLOUR_BUDGET * segments.len() as isize },
             out,
         };
         if problem.has_calls {
             this.count_user(RegSet::of(problem.file.link), 1);
         }
-        let by_root = Groups::new(count, roots.iter().copied().zip(0..));
-        for root in (0..count as u32).filter(|&index| roots[index as usize] == index) {
-            if !this.segment(root).is_fixed {
-                this.add_web(&by_root[root]);
-            }
+        // Fixed segments make one more group.
+        let group = |segment: u32| this.web_of[segment as usize].min(count as u32);
+        let members = Groups::new(count + 1, (0..this.web_of.len() as u32).map(|index| (group(index), index)));
+        let mut outward = Vec::with_capacity(2 * this.links.links.len());
+        for &link in this.links.links.iter().filter(|link| group(link.ends[0]) != group(link.ends[1])) {
+            outward.extend([link, Link { ends: [link.ends[1], link.ends[0]], ..link }]);
         }
+        let by_web = Groups::new(count + 1, outward.iter().zip(0..).map(|(link, at)| (group(link.ends[0]), at)));
+        this.add_webs(count, members, &outward, by_web);
         this
     }
 
@@ -148,48 +159,56 @@ impl<'a> Colourer<'a> {
         &self.members[indices(&self.webs[web as usize].members)]
     }
 
-    fn segments_of(&self, web: u32) -> impl Iterator<Item = &Segment> {
-        self.members_of(web).iter().map(|&index| self.segment(index))
-    }
-
-    fn add_web(&mut self, members: &[u32]) -> u32 {
-        let (number, first, start) = (self.webs.len() as u32, *self.segment(members[0]), self.members.len() as u32);
-        let mut web = Web {
-            members: start..start + members.len() as u32,
-            spans: self.spans.len() as u32..0,
-            far_ends: self.far_ends.len() as u32..0,
-            class: first.class,
-            reg: first.reg,
-            barred: RegSet::EMPTY,
-            low_uses: 0,
-            length: 0,
-            is_frameless: false,
-            is_locked: false,
-        };
-        for &index in members {
-            let segment = &self.out.timeline.segments[index as usize];
-            match self.spans[web.spans.start as usize..].last_mut().filter(|last| last.end == segment.start) {
-                Some(last) => last.end = segment.end,
-                None => self.spans.push(segment.start..segment.end),
-            }
-            for link in self.outer_links[index].iter().map(|&link| &self.links.links[link as usize]) {
-                self.far_ends.push((link.ends[usize::from(link.ends[0] == index)], link.weight));
-            }
-            web.low_uses += u32::from(self.links.low_uses[index as usize]);
-            web.length += segment.end - segment.start;
-            web.is_frameless |= !self.problem.block(segment.block).has_frame;
-            self.web_of[index as usize] = number;
+    /// Adds `count` webs, given the segments of each and its share of `outward`.
+    fn add_webs(&mut self, count: usize, members: Groups, outward: &[Link], by_web: Groups) {
+        let after = |start: usize, range: Range<usize>| (start + range.start) as u32..(start + range.end) as u32;
+        let (first_member, first_link) = (self.members.len(), self.outward.len());
+        self.members.extend_from_slice(&members.items);
+        self.outward.extend(by_web.items.iter().map(|&at| outward[at as usize]));
+        for web in 0..count as u32 {
+            self.add_web(after(first_member, members.range(web)), after(first_link, by_web.range(web)));
         }
-        (web.spans.end, web.far_ends.end) = (self.spans.len() as u32, self.far_ends.len() as u32);
-        web.barred = self.spans[indices(&web.spans)]
-            .iter()
-            .fold(RegSet::EMPTY, |all, span| all | union(&self.out.reserved[indices(span)]));
-        self.count_user(self.problem.file.units(web.class, web.reg), 1);
-        self.members.extend_from_slice(members);
-        self.webs.push(web);
-        number
     }
 
+    #[inline]
+    fn add_web(&mut self, members: Range<u32>, outward: Range<u32>) {
+        let (segments, own) = (&self.out.timeline.segments, &self.members[indices(&members)]);
+        let Segment { class, reg, start, .. } = segments[own[0] as usize];
+        let (first_span, mut span) = (self.spans.len() as u32, start..start);
+        let (mut low_uses, mut length, mut heat, mut is_frameless) = (0, 0, 0, false);
+        for &index in own {
+            let (segment, block) = (&segments[index as usize], self.problem.block(segments[index as usize].block));
+            if span.end != segment.start {
+                self.spans.push(std::mem::replace(&mut span, segment.start..segment.end));
+            }
+            span.end = segment.end;
+            low_uses += u32::from(self.links.low_uses[index as usize]);
+            length += segment.end - segment.start;
+            heat = heat.max((block.frequency.to_bits() >> 24) as u8);
+            is_frameless |= !block.has_frame;
+        }
+        self.spans.push(span);
+        let spans = first_span..self.spans.len() as u32;
+        let reserved = |all, span: &Range<u32>| all | union(&self.out.reserved[indices(span)]);
+        let barred = self.spans[indices(&spans)].iter().fold(RegSet::EMPTY, reserved);
+        self.count_user(self.problem.file.units(class, reg), 1);
+        let is_locked = false;
+        self.webs.push(Web {
+            members,
+            spans,
+            outward,
+            class,
+            reg,
+            barred,
+            low_uses,
+            length,
+            heat,
+            is_frameless,
+            is_locked,
+        });
+    }
+
+    #[inline]
     fn count_user(&mut self, units: RegSet, change: i32) {
         for unit in (units & self.problem.file.callee_saved).iter() {
             let users = &mut self.users[unit.unit() as usize];
@@ -216,9 +235,9 @@ impl<'a> Colourer<'a> {
 
     /// The registers at the far ends of a web's links, each with the link's weight.
     fn neighbours(&self, web: u32) -> impl Iterator<Item = (Reg, f32)> {
-        self.far_ends[indices(&self.webs[web as usize].far_ends)]
+        self.outward[indices(&self.webs[web as usize].outward)]
             .iter()
-            .map(|&(other, weight)| (self.reg_of(other), weight))
+            .map(|link| (self.reg_of(link.ends[1]), link.weight))
     }
 
     /// The callee-saved registers that it would cost something for a web to take.
@@ -284,7 +303,9 @@ impl<'a> Colourer<'a> {
     /// Says whether every web got a register as a whole.
     fn colour_all(&mut self) -> bool {
         let problem = self.problem;
-        let mut order = Vec::with_capacity(self.webs.len());
+        // Pairs before single units; what crosses calls, then what crosses blocks, hottest and longest first; and the
+        // rest in their own order, which is the best for intervals.
+        let (mut urgent, mut rest) = (Vec::new(), Vec::with_capacity(self.webs.len()));
         for web in 0..self.webs.len() as u32 {
             let info = &self.webs[web as usize];
             let wishes =
@@ -293,24 +314,22 @@ impl<'a> Colourer<'a> {
             for span in self.spans[indices(&info.spans)].iter().filter(|_| !wishes.is_empty()) {
                 self.wanted[indices(span)].iter_mut().for_each(|it| *it |= wishes);
             }
-            // Pairs before single units; what crosses calls, then what crosses blocks, hottest and longest first; and
-            // the rest in their own order, which is the best for intervals.
-            let is_local = info.members.len() == 1;
             let crosses_calls = (problem.file.allocatable - problem.file.callee_saved - info.barred).is_empty();
-            let heat = self.segments_of(web).map(|it| problem.block(it.block).frequency.to_bits() >> 24).max();
-            let urgency = if is_local { (0, 0) } else { (heat.unwrap_or(0), info.length) };
-            order.push((std::cmp::Reverse((problem.file.width(info.class), crosses_calls, urgency)), web));
-        }
-        order.sort_unstable();
-        let mut inner_links = None;
-        for (_, web) in order {
-            if !self.place(web) {
-                let by_start = || self.links.links.iter().zip(0..).map(|(link, index)| (link.ends[0], index));
-                let inner_links = inner_links.get_or_insert_with(|| Groups::new(self.web_of.len(), by_start()));
-                self.split(web, inner_links);
+            let reach = u32::from(info.heat) << 23 | info.length.min((1 << 23) - 1);
+            let reach = if info.members.len() == 1 { 0 } else { reach };
+            match (problem.file.width(info.class) - 1) << 31 | u32::from(crosses_calls) << 30 | reach {
+                0 => rest.push(web),
+                urgency => urgent.push((urgency, web)),
             }
         }
-        inner_links.is_none()
+        let mut is_whole = true;
+        for web in rising(urgent.iter().map(|it| !it.0)).map(|at| urgent[at].1).chain(rest) {
+            if !self.place(web) {
+                self.split(web);
+                is_whole = false;
+            }
+        }
+        is_whole
     }
 
     /// Gives a web a register if one is free or can be made so.
@@ -322,31 +341,47 @@ impl<'a> Colourer<'a> {
         self.make_room(web)
     }
 
+    /// The links within a web, between places in the list of its members.
+    fn inner_links(&self, members: &[u32]) -> Vec<([u32; 2], f32)> {
+        let (problem, mut links) = (self.problem, Vec::new());
+        let ending_at = |end| members.binary_search_by_key(&end, |&member| self.segment(member).end);
+        for (segment, at) in members.iter().map(|&member| self.segment(member)).zip(0..) {
+            let mut link = |end, frequency| {
+                links.extend(ending_at(end).map(|from| ([from as u32, at], copy_weight(problem, frequency))));
+            };
+            match segment.source {
+                Source::Entry => problem
+                    .edges_in(segment.block)
+                    .for_each(|edge| link(problem.block(edge.from).points().end, edge.frequency)),
+                _ => link(segment.start, problem.block(segment.block).frequency),
+            }
+        }
+        links
+    }
+
     /// Breaks a web into the largest parts that some register is free for, keeping its hottest links whole.
-    fn split(&mut self, web: u32, links_from: &Groups) {
+    fn split(&mut self, web: u32) {
         let (members, class) = (self.members_of(web).to_vec(), self.webs[web as usize].class);
         if members.len() == 1 {
             return;
         }
         let free = |&member: &u32| self.problem.file.free(class, union(&self.out.used[self.segment(member).points()]));
         let mut free: Vec<_> = members.iter().map(free).collect();
-        let links = members.iter().flat_map(|&member| &links_from[member]).map(|&it| self.links.links[it as usize]);
-        let mut links: Vec<_> = links.filter(|link| self.web_of[link.ends[1] as usize] == web).collect();
-        links.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let mut parts = Partition::new(members.len());
-        for link in links {
-            let [a, b] = link.ends.map(|end| parts.find(members.binary_search(&end).expect("a member") as u32));
+        let (links, mut parts) = (self.inner_links(&members), Partition::new(members.len()));
+        for at in heaviest_first(links.iter().map(|link| link.1)) {
+            let [a, b] = links[at].0.map(|end| parts.find(end));
             let common = free[a as usize] & free[b as usize];
             if !common.is_empty() {
                 free[parts.join(a, b) as usize] = common;
             }
         }
-        let roots: Vec<_> = (0..members.len() as u32).map(|at| parts.find(at)).collect();
-        let by_root = Groups::new(members.len(), roots.iter().copied().zip(members.iter().copied()));
+        let ((part_of, count), first) = (parts.numbered(|_| false), self.webs.len() as u32);
+        members.iter().zip(&part_of).for_each(|(&member, part)| self.web_of[member as usize] = first + part);
+        let outward = self.outward[indices(&self.webs[web as usize].outward)].to_vec();
+        let part = |link: &Link| self.web_of[link.ends[0] as usize] - first;
+        let by_part = Groups::new(count, outward.iter().map(part).zip(0..));
         self.webs[web as usize].members = 0..0;
-        for root in (0..members.len() as u32).filter(|&at| roots[at as usize] == at) {
-            let part = self.add_web(&by_root[root]);
-            self.place(part);
-        }
+        self.add_webs(count, Groups::new(count, part_of.into_iter().zip(members)), &outward, by_part);
+        (first..first + count as u32).for_each(|part| _ = self.place(part));
     }
 }

@@ -1,14 +1,20 @@
 //! Giving a web a register that others have, by finding them new ones. Each attempt is kept or undone as a whole.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use super::{Colourer, NONE, Web, union};
+use super::{Colourer, Web, union};
 use crate::machine::{Reg, RegSet};
+use crate::regalloc::problem::indices;
 use crate::regalloc::webs::{Link, LinkKind};
+use crate::sorting::heaviest_first;
 
 /// How many webs one may push out of a register, and how deep that may go on.
 const MOST_DISPLACED: usize = 3;
-const DEPTH: u32 = 3;
+const DEPTH: u32 = 2;
+/// How many registers a web that has none tries to clear.
+const MOST_TRIED: usize = 4;
 /// The longest web, in points, that is moved for the sake of any copy, and of one that runs once per call.
 const LENGTH_FOR_ANY_COPY: f32 = 150.0;
 const LENGTH_PER_RUN: f32 = 1500.0;
@@ -16,10 +22,13 @@ const LENGTH_PER_RUN: f32 = 1500.0;
 impl Colourer<'_> {
     /// Finds a register for a web that has none free.
     pub(super) fn make_room(&mut self, web: u32) -> bool {
+        if self.budget <= 0 {
+            return false;
+        }
         let Web { class, barred, .. } = self.webs[web as usize];
         let candidates =
             self.least_used(web, RegSet::EMPTY).into_iter().chain(self.problem.file.free(class, barred).iter());
-        for reg in candidates {
+        for reg in candidates.take(MOST_TRIED) {
             let fits = self.force(web, reg, DEPTH);
             if self.settle(fits) {
                 return true;
@@ -31,10 +40,11 @@ impl Colourer<'_> {
     /// Tries to give the two ends of each copy one register, hottest first.
     pub(super) fn remove_copies(&mut self) {
         let is_copy = |link: &&Link| self.reg_of(link.ends[0]) != self.reg_of(link.ends[1]);
-        let mut copies: Vec<Link> = self.links.links.iter().filter(is_copy).copied().collect();
-        copies.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        let copies: Vec<Link> = self.links.links.iter().filter(is_copy).copied().collect();
         let mut tried = vec![RegSet::EMPTY; if copies.is_empty() { 0 } else { self.webs.len() }];
-        for Link { ends: [a, b], kind, weight } in copies {
+        for Link { ends: [a, b], kind, weight } in
+            heaviest_first(copies.iter().map(|it| it.weight)).map(|at| copies[at])
+        {
             self.longest_moved = (LENGTH_FOR_ANY_COPY + LENGTH_PER_RUN * weight) as u32;
             for (end, other) in [(b, a), (a, b)] {
                 let (web, reg) = (self.web_of[end as usize], self.reg_of(other));
@@ -46,7 +56,7 @@ impl Colourer<'_> {
                 tried[web as usize] |= RegSet::of(reg);
                 // A web that loses by the move may still gain by what the displaced ones do, but only between phis.
                 if kind != LinkKind::Prefers || self.gain_of(web, reg) > 0.0 {
-                    let fits = self.force(web, reg, if kind == LinkKind::Prefers { 1 } else { DEPTH });
+                    let fits = self.force(web, reg, 1);
                     self.settle(fits && self.gain > 0.0);
                 }
             }
@@ -123,33 +133,56 @@ impl Colourer<'_> {
 
     /// The webs that have any of these units where `web` is, unless they cannot be moved.
     fn occupants(&mut self, web: u32, units: RegSet) -> Option<SmallVec<[u32; MOST_DISPLACED]>> {
-        let (timeline, mut found) = (&self.out.timeline, SmallVec::<[u32; MOST_DISPLACED]>::new());
-        let mut budget = self.budget;
-        let mut search = || {
-            for segment in self.segments_of(web) {
-                budget = Some(budget - 1 - (segment.end - segment.start) as isize / 8).filter(|&left| left > 0)?;
-                if !union(&self.out.used[segment.points()]).intersects(units) {
-                    continue;
+        let mut found = SmallVec::<[u32; MOST_DISPLACED]>::new();
+        for unit in units.iter().map(RegSet::of) {
+            for at in indices(&self.webs[web as usize].spans) {
+                let Range { start: mut point, end } = self.spans[at];
+                while let Some(taken) = self.next_use_of(unit, point..end) {
+                    let has_unit = |&&other: &&u32| self.has_unit(other, unit);
+                    point = match found.iter().filter(has_unit).find_map(|&other| self.end_of_span(other, taken)) {
+                        Some(free_again) => free_again.min(end),
+                        None if found.len() == MOST_DISPLACED => return None,
+                        None => {
+                            let owner = self.owner(unit, taken)?;
+                            let info = &self.webs[owner as usize];
+                            (!info.is_locked && info.length <= self.longest_moved).then(|| found.push(owner))?;
+                            taken
+                        }
+                    };
                 }
-                let others = timeline.of_block(segment.block).map(|index| (index, &timeline.segments[index as usize]));
-                for (index, other) in others.take_while(|(_, other)| other.start < segment.end) {
-                    budget -= 1;
-                    let owner = self.web_of[index as usize];
-                    if !other.overlaps(segment) || owner == NONE || owner == web || found.contains(&owner) {
-                        continue;
-                    }
-                    let info = &self.webs[owner as usize];
-                    if self.problem.file.units(info.class, info.reg).intersects(units) {
-                        let can_move =
-                            found.len() < MOST_DISPLACED && !info.is_locked && info.length <= self.longest_moved;
-                        can_move.then(|| found.push(owner))?;
-                    }
-                }
+                (self.budget > 0).then_some(())?;
             }
-            Some(())
-        };
-        let outcome = search();
-        self.budget = budget;
-        outcome.map(|()| found)
+        }
+        Some(found)
+    }
+
+    fn has_unit(&self, web: u32, unit: RegSet) -> bool {
+        self.webs.get(web as usize).is_some_and(|info| self.problem.file.units(info.class, info.reg).intersects(unit))
+    }
+
+    /// The first of the points at which a unit is in use.
+    fn next_use_of(&mut self, unit: RegSet, points: Range<u32>) -> Option<u32> {
+        const STRIDE: usize = 8;
+        let used = &self.out.used[indices(&points)];
+        let strides = used.as_chunks::<STRIDE>().0.iter().take_while(|it| !union(*it).intersects(unit)).count();
+        self.budget -= 1 + strides as isize;
+        let more = used[strides * STRIDE..].iter().position(|it| it.intersects(unit))?;
+        Some(points.start + (strides * STRIDE + more) as u32)
+    }
+
+    /// The end of a web's span that has this point, if one does.
+    fn end_of_span(&self, web: u32, point: u32) -> Option<u32> {
+        let spans = &self.spans[indices(&self.webs[web as usize].spans)];
+        spans.get(spans.partition_point(|span| span.end <= point)).filter(|span| span.start <= point).map(|it| it.end)
+    }
+
+    /// The web that has a unit at a point.
+    fn owner(&mut self, unit: RegSet, point: u32) -> Option<u32> {
+        let segments = &self.out.timeline.segments;
+        let count = segments.partition_point(|segment| segment.start <= point);
+        let mut before = segments[..count].iter().zip(&self.web_of[..count]);
+        let at = before.rposition(|(segment, &web)| segment.end > point && self.has_unit(web, unit));
+        self.budget -= 8 + (count - at.unwrap_or(0)) as isize / 2;
+        at.map(|at| self.web_of[at])
     }
 }

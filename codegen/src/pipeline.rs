@@ -10,7 +10,7 @@ use crate::emit::{self, Emitted, FunctionDebug, Placement, SourceFiles};
 use crate::machine::Machine;
 use crate::prepare::Guard;
 use crate::{
-    Format, Listing, Options, Output, StackProtector, code, layout, legalise, prepare, regalloc, select, shrink_wrap,
+    Format, Listing, Options, Output, StackProtector, layout, legalise, prepare, regalloc, select, shrink_wrap,
 };
 
 /// What every function of a module may read.
@@ -152,7 +152,7 @@ fn compile_function<M: Machine>(
         shrink_wrap::shrink_wrap(&mut machine_func);
     }
     let order = layout::lay_out(&mut machine_func, level);
-    let mut code = code::linearise::<M>(cx, &mut machine_func, &order);
+    let mut code = layout::linearise::<M>(cx, &mut machine_func, &order);
     (M::STAGES.finish)(cx, &machine_func.frame, &mut code);
     timer.lap("layout");
     let listing = cx.options.listings.then(|| emit::list_function(cx, func, &code));

@@ -1,7 +1,7 @@
 //! How symbols, labels and strings are spelled.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use minicc_ir::{Global, Linkage, Symbols};
 
@@ -62,17 +62,20 @@ pub(super) fn quoted(name: &str) -> impl Display {
 /// Any bytes as a string for the assembler.
 pub(super) fn string(bytes: &[u8]) -> impl Display {
     fmt::from_fn(move |f| {
-        f.write_char('"')?;
+        let mut text = String::with_capacity(4 * bytes.len() + 2);
+        text.push('"');
         for &byte in bytes {
-            let escaped = [b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)];
             match byte {
-                b'"' => f.write_str("\\\"")?,
-                b'\\' => f.write_str("\\\\")?,
-                b'\n' => f.write_str("\\n")?,
-                b' '..=b'~' => f.write_char(byte.into())?,
-                _ => f.write_str(str::from_utf8(&escaped).expect("digits are ASCII"))?,
+                b'"' => text.push_str("\\\""),
+                b'\\' => text.push_str("\\\\"),
+                b'\n' => text.push_str("\\n"),
+                b' '..=b'~' => text.push(byte.into()),
+                _ => {
+                    text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from))
+                }
             }
         }
-        f.write_char('"')
+        text.push('"');
+        f.write_str(&text)
     })
 }

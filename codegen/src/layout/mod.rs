@@ -1,12 +1,14 @@
 //! The control flow of allocated code: tidying it, duplicating and merging tails, and putting the blocks in order.
 
 mod copies;
+mod linearise;
 mod order;
 mod tails;
 
 use minicc_ir::{Block, OptLevel};
 
 pub(crate) use copies::remove_idle_copies;
+pub(crate) use linearise::linearise;
 
 use crate::machine::{Instruction, Kind, MachineBlock, MachineFunction};
 

@@ -1,11 +1,12 @@
 //! Where each segment, slot and operand gets its value from.
 //!
-//! Most values are never spilled and keep one register from block to block. Their segments are tied together here, so
-//! that no later stage has to look at each of their edges.
+//! A value that stays in a register from block to block has its segments tied together here, so that no later stage has
+//! to look at each of its edges. For one that is never spilled, this stage does not look at them either.
 
 use super::NONE;
 use super::problem::{Problem, indices};
 use super::prune::Stores;
+use super::ranges::Partition;
 use super::segments::{Segment, Source, Timeline};
 
 /// A value on its way to a segment or a slot.
@@ -29,10 +30,8 @@ pub(super) enum Destination {
 pub(super) struct Flows {
     /// In order. A gap's stores come before its fetches.
     pub in_gaps: Vec<Flow>,
-    /// In order, and without those between segments that `heads` ties together.
+    /// In order, and without those between segments that are tied together.
     pub on_edges: Vec<Flow>,
-    /// For each segment, the first of those that must have the same register.
-    pub heads: Vec<u32>,
     /// The segment of each operand, other than a fixed or a tied use.
     pub of_operands: Vec<u32>,
 }
@@ -46,12 +45,16 @@ struct Tracer<'a> {
     edge_stores: &'a [(u32, u32)],
     /// Each value's latest segment.
     latest: Vec<u32>,
+    /// For each segment, the first of those that are tied to it from the start.
+    heads: Vec<u32>,
+    tied: Partition,
     out: Flows,
 }
 
 impl Flows {
-    /// `is_parted` says which values may be out of their register somewhere, or have more than one.
-    pub fn new(problem: &Problem, timeline: &Timeline, stores: &Stores, is_parted: &[bool]) -> Self {
+    /// Also gives the segments that must keep one register. `is_parted` says which values may be out of their register somewhere, or have more than one.
+    pub fn new(problem: &Problem, timeline: &Timeline, stores: &Stores, is_parted: &[bool]) -> (Self, Partition) {
+        let heads = heads(problem, timeline, is_parted);
         let mut tracer = Tracer {
             problem,
             timeline,
@@ -59,10 +62,11 @@ impl Flows {
             gap_stores: &stores.in_gaps,
             edge_stores: &stores.on_edges,
             latest: vec![NONE; problem.values.len()],
+            tied: Partition::from_parents(heads.clone()),
+            heads,
             out: Self {
                 in_gaps: Vec::with_capacity(problem.steps.len()),
                 on_edges: Vec::with_capacity(2 * problem.edges.len()),
-                heads: heads(problem, timeline, is_parted),
                 of_operands: vec![NONE; problem.operands.len()],
             },
         };
@@ -70,7 +74,7 @@ impl Flows {
             tracer.trace_block(block);
             info.edges.clone().for_each(|edge| tracer.trace_edge(edge));
         }
-        tracer.out
+        (tracer.out, tracer.tied)
     }
 }
 
@@ -133,7 +137,10 @@ impl Tracer<'_> {
             operand = self.advance(operand, step);
             self.store_until(step);
             if segment.source != Source::Def {
-                let value = if let Source::Tied(other) = segment.source { other } else { segment.value };
+                let value = match segment.source {
+                    Source::Tied => self.problem.tied_to(step, segment.value),
+                    _ => segment.value,
+                };
                 let from = self.holder(value, step);
                 self.out.in_gaps.push(Flow { at: step, value, from, to: Destination::Segment(index) });
             }
@@ -161,12 +168,20 @@ impl Tracer<'_> {
                 add(self, arg, Destination::Slot(phi));
             }
         }
+        let (segments, keeps_frame) =
+            (&self.timeline.segments, problem.block(edge.from).has_frame == problem.block(edge.to).has_frame);
         for index in self.timeline.entering(edge.to) {
-            if self.out.heads[index as usize] == index {
-                let value = self.timeline.segments[index as usize].value;
-                let info = problem.value(value);
-                let value = if info.def_block == edge.to { args[info.phi_place as usize] } else { value };
-                add(self, value, Destination::Segment(index));
+            if self.heads[index as usize] != index {
+                continue;
+            }
+            let (segment, info) = (&segments[index as usize], problem.value(segments[index as usize].value));
+            let value = if info.def_block == edge.to { args[info.phi_place as usize] } else { segment.value };
+            let from = self.holder(value, end);
+            match segments.get(from as usize) {
+                Some(last) if keeps_frame && (last.value, last.reg) == (segment.value, segment.reg) => {
+                    self.tied.join(from, index);
+                }
+                _ => self.out.on_edges.push(Flow { at: number, value, from, to: Destination::Segment(index) }),
             }
         }
     }

@@ -296,6 +296,12 @@ impl Problem {
         indices(&self.block(block).operands)
     }
 
+    /// The value of the tied operand that goes with one of a step's results.
+    pub fn tied_to(&self, step: u32, result: u32) -> u32 {
+        let before = self.operands_of(step).iter().take_while(|operand| operand.value != result);
+        before.last().expect("a tied operand").value
+    }
+
     /// Whether a value is never kept anywhere: see `ValueInfo::def_block`.
     #[inline]
     pub fn is_transient(&self, value: u32) -> bool {

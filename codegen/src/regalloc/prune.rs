@@ -8,7 +8,7 @@ use super::NONE;
 use super::groups::Groups;
 use super::liveness::Liveness;
 use super::problem::Problem;
-use super::segments::Source;
+use super::segments::{Segment, Source};
 use super::spill::Segments;
 
 /// Fetching on an edge may need a block and a jump of its own, so it must be clearly cheaper.
@@ -26,6 +26,15 @@ pub(super) struct Stores {
     pub is_memory_phi: Vec<bool>,
 }
 
+/// A segment that starts a block.
+#[derive(Clone, Copy)]
+struct Arrival {
+    segment: u32,
+    block: u32,
+    is_used: bool,
+    feeds_phis: f32,
+}
+
 struct Pruner<'a> {
     problem: &'a Problem,
     liveness: &'a Liveness,
@@ -34,6 +43,7 @@ struct Pruner<'a> {
     /// For the value at hand, each block's first and last segment if they touch its ends, or else `NONE`.
     at_entry: Vec<u32>,
     at_exit: Vec<u32>,
+    arrivals: Vec<Arrival>,
     /// What it would cost not to have the value in a register at the start of each block.
     worth: Vec<f32>,
     /// By segment: whether it may hold the value before any store has, and whether its block's end needs it.
@@ -58,6 +68,7 @@ pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segme
         stores,
         at_entry: vec![NONE; blocks],
         at_exit: vec![NONE; blocks],
+        arrivals: Vec::new(),
         worth: vec![0.0; blocks],
         is_dirty: vec![false; count],
         is_needed_at_exit: vec![false; count],
@@ -75,88 +86,88 @@ pub(super) fn prune(problem: &Problem, liveness: &Liveness, segments: &mut Segme
 
 impl Pruner<'_> {
     fn prune_value(&mut self, value: u32, own: &[u32]) {
-        let is_entry = |&index: &u32| self.segments.list[index as usize].source == Source::Entry;
-        if self.problem.value(value).recipe.is_some() && !own.iter().any(is_entry) {
+        let (problem, is_entry) =
+            (self.problem, |&index: &u32| self.segments.list[index as usize].source == Source::Entry);
+        if problem.value(value).recipe.is_some() && !own.iter().any(is_entry) {
             return own.iter().for_each(|&index| self.trim_segment(index));
         }
+        let (mut arrivals, mut is_in_loop) = (std::mem::take(&mut self.arrivals), false);
         for &index in own {
-            let segment = &self.segments.list[index as usize];
-            if segment.source == Source::Entry {
-                self.at_entry[segment.block as usize] = index;
+            let (Segment { block, source, end, .. }, usage) =
+                (self.segments.list[index as usize], self.segments.usage[index as usize]);
+            if source == Source::Entry {
+                self.at_entry[block as usize] = index;
+                arrivals.push(Arrival {
+                    segment: index,
+                    block,
+                    is_used: usage.first != NONE,
+                    feeds_phis: usage.feeds_phis,
+                });
             }
-            if segment.end == self.problem.block(segment.block).points().end {
-                self.at_exit[segment.block as usize] = index;
+            if end == problem.block(block).points().end {
+                self.at_exit[block as usize] = index;
             }
+            is_in_loop |= problem.block(block).is_header();
         }
-        let is_in_doubt = |&index: &u32| {
-            let is_fetched = |block| self.problem.edges_in(block).any(|edge| self.at_exit[edge.from as usize] == NONE);
-            self.entry_block(index)
-                .is_some_and(|block| block == self.problem.value(value).def_block || is_fetched(block))
+        let is_in_doubt = |&Arrival { block, .. }: &Arrival| {
+            block == problem.value(value).def_block
+                || problem.edges_in(block).any(|edge| self.at_exit[edge.from as usize] == NONE)
         };
-        for _ in 0..if own.iter().any(is_in_doubt) { MOST_ROUNDS } else { 0 } {
-            self.find_worth(own);
-            if !self.drop_unprofitable(value, own) {
+        for _ in 0..if arrivals.iter().any(is_in_doubt) { MOST_ROUNDS } else { 0 } {
+            // The second pass sees what the first found for the headers of loops.
+            (0..=usize::from(is_in_loop)).for_each(|_| self.find_worth(&arrivals));
+            let count = arrivals.len();
+            arrivals.retain(|&arrival| self.keep_if_it_pays(value, arrival));
+            arrivals.iter().for_each(|arrival| self.worth[arrival.block as usize] = 0.0);
+            if arrivals.len() == count {
                 break;
             }
         }
+        arrivals.clear();
+        self.arrivals = arrivals;
         if self.problem.value(value).recipe.is_none() {
             self.stores.has_slot[value as usize] = true;
             self.place_stores(value, own);
         }
         self.trim(own);
         for block in own.iter().map(|&index| self.segments.list[index as usize].block as usize) {
-            (self.at_entry[block], self.at_exit[block], self.worth[block]) = (NONE, NONE, 0.0);
+            (self.at_entry[block], self.at_exit[block]) = (NONE, NONE);
         }
     }
 
-    /// The value's segments that start a block, each with its block.
+    /// The block that one of the value's segments starts, if it does.
     fn entry_block(&self, index: u32) -> Option<u32> {
         Some(self.segments.list[index as usize].block).filter(|&block| self.at_entry[block as usize] == index)
     }
 
-    fn find_worth(&mut self, own: &[u32]) {
+    fn find_worth(&mut self, arrivals: &[Arrival]) {
         let problem = self.problem;
-        let mut is_in_loop = false;
-        for &index in own {
-            let block = self.segments.list[index as usize].block;
-            self.worth[block as usize] = 0.0;
-            is_in_loop |= problem.block(block).is_header();
-        }
-        // The second pass sees what the first found for the headers of loops.
-        let again = if is_in_loop { own } else { &[] };
-        for &index in own.iter().rev().chain(again.iter().rev()) {
-            let Some(block) = self.entry_block(index) else { continue };
-            let (usage, frequency) = (self.segments.usage[index as usize], problem.block(block).frequency);
+        for &Arrival { segment, block, is_used, feeds_phis } in arrivals.iter().rev() {
+            let frequency = problem.block(block).frequency;
             let onward = problem.edges_out(block).iter().map(|edge| {
                 let to = problem.block(edge.to);
                 let inflow = if edge.to > block && to.is_header() { to.entries } else { to.frequency };
                 edge.frequency * (self.worth[edge.to as usize] / inflow).min(1.0)
             });
-            self.worth[block as usize] = match usage.first {
-                NONE if self.at_exit[block as usize] != index => 0.0,
-                NONE => (usage.feeds_phis + onward.sum::<f32>()).min(frequency),
-                _ => frequency,
+            self.worth[block as usize] = match is_used {
+                true => frequency,
+                false if self.at_exit[block as usize] != segment => 0.0,
+                false => (feeds_phis + onward.sum::<f32>()).min(frequency),
             };
         }
     }
 
-    fn drop_unprofitable(&mut self, value: u32, own: &[u32]) -> bool {
-        let (problem, mut dropped) = (self.problem, false);
-        for &index in own {
-            let Some(block) = self.entry_block(index) else { continue };
-            let worth = self.worth[block as usize];
-            let pays = if problem.value(value).def_block == block {
-                self.phi_pays(value, block, worth)
-            } else {
-                let missing = problem.edges_in(block).filter(|edge| self.at_exit[edge.from as usize] == NONE);
-                missing.clone().next().is_none()
-                    || missing.map(|edge| edge.frequency).sum::<f32>() < EDGE_MARGIN * worth
-            };
-            if pays {
-                continue;
-            }
-            dropped = true;
-            self.at_entry[block as usize] = NONE;
+    /// Otherwise the value is fetched in the block, at its first use.
+    fn keep_if_it_pays(&mut self, value: u32, Arrival { segment: index, block, .. }: Arrival) -> bool {
+        let (problem, worth) = (self.problem, self.worth[block as usize]);
+        let pays = if problem.value(value).def_block == block {
+            self.phi_pays(value, block, worth)
+        } else {
+            let missing = problem.edges_in(block).filter(|edge| self.at_exit[edge.from as usize] == NONE);
+            missing.map(|edge| edge.frequency).reduce(|a, b| a + b).is_none_or(|cost| cost < EDGE_MARGIN * worth)
+        };
+        if !pays {
+            (self.at_entry[block as usize], self.worth[block as usize]) = (NONE, 0.0);
             let (segment, usage) = (&mut self.segments.list[index as usize], self.segments.usage[index as usize]);
             segment.source = Source::Fetch;
             segment.start = if usage.first == NONE { segment.end } else { 2 * usage.first };
@@ -164,7 +175,7 @@ impl Pruner<'_> {
                 self.at_exit[block as usize] = NONE;
             }
         }
-        dropped
+        pays
     }
 
     /// Whether a phi is better in a register than in its slot.

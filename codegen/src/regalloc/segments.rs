@@ -33,8 +33,8 @@ pub(super) enum Source {
     Fetch,
     /// Fetched in the same way, for one instruction that reads it from a fixed register.
     Argument,
-    /// That other value is fetched, for an instruction that then overwrites it with this one.
-    Tied(u32),
+    /// The tied operand is fetched, for an instruction that then overwrites it with this value.
+    Tied,
 }
 
 impl Segment {
@@ -53,24 +53,26 @@ pub(super) struct Timeline {
 impl Timeline {
     /// The segments come block by block. Few of a block's are out of order, and those that are empty are dropped.
     pub fn new(problem: &Problem, mut segments: Vec<Segment>) -> Self {
-        let (mut starts, mut kept) = (vec![[0; 2]; problem.blocks.len() + 1], 0);
-        let (mut next, mut latest) = (0, 0);
-        for (bounds, block) in starts.iter_mut().zip(0..) {
-            *bounds = [kept as u32; 2];
-            while let Some(&segment) = segments.get(next).filter(|segment| segment.block == block) {
-                segments[kept] = segment;
-                next += 1;
-                if segment.start >= segment.end {
-                    continue;
-                }
-                if segment.start < latest {
-                    let later = segments[..kept].iter().rev().take_while(|it| it.start > segment.start).count();
-                    segments.copy_within(kept - later..kept, kept - later + 1);
-                    segments[kept - later] = segment;
-                }
-                bounds[1] += u32::from(segment.source == Source::Entry);
-                (kept, latest) = (kept + 1, latest.max(segment.start));
+        let (mut starts, mut kept, mut latest) = (vec![[0; 2]; problem.blocks.len() + 1], 0, 0);
+        for next in 0..segments.len() {
+            let segment = segments[next];
+            if segment.start >= segment.end {
+                continue;
             }
+            let mut place = kept;
+            while segment.start < latest && place > 0 && segments[place - 1].start > segment.start {
+                segments[place] = segments[place - 1];
+                place -= 1;
+            }
+            segments[place] = segment;
+            starts[segment.block as usize + 1][0] += 1;
+            starts[segment.block as usize][1] += u32::from(segment.source == Source::Entry);
+            (kept, latest) = (kept + 1, latest.max(segment.start));
+        }
+        let mut total = 0;
+        for [start, entering] in &mut starts {
+            total += *start;
+            (*start, *entering) = (total, total + *entering);
         }
         segments.truncate(kept);
         Self { segments, starts }

@@ -44,7 +44,7 @@ pub(super) fn assign(problem: &Problem, liveness: &Liveness, stores: &Stores, ma
     }
     let pairs = heaviest_first(copies.iter().map(|copy| copy.0)).map(|at| copies[at].1);
     let mut sets = Partition::new(spilled.len());
-    coalesce(&mut sets, &mut ranges, pairs, 64 * problem.steps.len());
+    coalesce(&mut sets, &mut ranges, pairs, 8 * problem.steps.len());
 
     let size = |number: usize| problem.file.spill_bytes(problem.value(spilled[number]).class);
     let mut order: Vec<_> = ranges.iter().enumerate().filter_map(|(number, it)| Some((number, it.hull()?))).collect();

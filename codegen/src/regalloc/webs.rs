@@ -16,17 +16,9 @@ const SHORT_ENCODING: f32 = 0.02;
 pub(super) struct Link {
     pub ends: [u32; 2],
     pub weight: f32,
-    pub kind: LinkKind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LinkKind {
-    /// One value, from block to block.
-    Continues,
-    /// A phi and its operand, or a tied pair.
-    Copies,
-    /// A wish that must not constrain either end: a fixed register, an encoding, or the edge of the frame's region.
-    Prefers,
+    /// Whether it must not constrain either end: it is for a fixed register, an encoding, or the edge of the frame's
+    /// region. Any other is between a phi and its operand, or a tied pair, or two registers of one value.
+    pub is_wish: bool,
 }
 
 pub(super) struct Links {
@@ -42,18 +34,15 @@ pub(super) fn copy_weight(problem: &Problem, frequency: f32) -> f32 {
 
 impl Links {
     pub fn new(problem: &Problem, timeline: &Timeline, flows: &Flows) -> Self {
-        let (segments, mut links) = (&timeline.segments, Vec::with_capacity(timeline.segments.len() / 2));
+        let (segments, mut links) =
+            (&timeline.segments, Vec::with_capacity(flows.in_gaps.len() + flows.on_edges.len()));
         let mut link = |flow: &Flow, frequency: Option<f32>| {
             let (Some(a), Destination::Segment(to)) = (segments.get(flow.from as usize), flow.to) else { return };
             let (b, block) = (&segments[to as usize], problem.block(a.block));
             let crosses = block.has_frame != problem.block(b.block).has_frame;
-            let kind = match a.value == b.value {
-                _ if a.is_fixed || b.is_fixed || crosses || a.class != b.class => LinkKind::Prefers,
-                true => LinkKind::Continues,
-                false => LinkKind::Copies,
-            };
+            let is_wish = a.is_fixed || b.is_fixed || crosses || a.class != b.class;
             let weight = copy_weight(problem, frequency.unwrap_or(block.frequency));
-            links.push(Link { ends: [flow.from, to], weight, kind });
+            links.push(Link { ends: [flow.from, to], weight, is_wish });
         };
         flows.in_gaps.iter().for_each(|flow| link(flow, None));
         flows.on_edges.iter().for_each(|flow| link(flow, Some(problem.edges[flow.at as usize].frequency)));
@@ -78,24 +67,16 @@ impl Links {
                 let weight = if problem.for_size { 0.5 } else { SHORT_ENCODING * frequency.min(1.0) };
                 let uses = operands.filter(|(it, _)| it.role == Role::Use).take(info.hints.reuses.into());
                 for (_, &used) in uses.filter(|&(_, &used)| segments[used as usize].end == 2 * step + 1) {
-                    self.links.push(Link { ends: [used, def], weight, kind: LinkKind::Prefers });
+                    self.links.push(Link { ends: [used, def], weight, is_wish: true });
                 }
             }
         }
     }
 
-    /// Joins each value's connected segments, and then the ends of copies, hottest first, unless they interfere.
-    pub fn coalesced(&self, timeline: &Timeline, heads: Vec<u32>) -> Partition {
+    /// Joins the webs at the ends of copies, hottest first, unless they interfere.
+    pub fn coalesced(&self, timeline: &Timeline, mut webs: Partition) -> Partition {
         let segments = &timeline.segments;
-        let mut webs = Partition::from_parents(heads);
-        let mut copies = Vec::new();
-        for link in &self.links {
-            match link.kind {
-                LinkKind::Continues => _ = webs.join(link.ends[0], link.ends[1]),
-                LinkKind::Copies => copies.push(*link),
-                LinkKind::Prefers => {}
-            }
-        }
+        let mut copies: Vec<_> = self.links.iter().filter(|link| !link.is_wish).copied().collect();
         if copies.is_empty() {
             return webs;
         }
@@ -118,15 +99,14 @@ impl Links {
         }
         let mut merged = Partition::new(roots.len());
         let pairs = heaviest_first(copies.iter().map(|link| link.weight)).map(|at| copies[at].ends.into());
-        coalesce(&mut merged, &mut ranges, pairs, 64 * segments.len());
+        coalesce(&mut merged, &mut ranges, pairs, 4 * segments.len());
         roots.iter().zip(0..).for_each(|(&root, number)| _ = webs.join(root, roots[merged.find(number) as usize]));
         webs
     }
 
     /// Joins the segments that a link connects and that have one register already.
-    pub fn satisfied(&self, timeline: &Timeline, heads: Vec<u32>) -> Partition {
-        let mut webs = Partition::from_parents(heads);
-        for link in self.links.iter().filter(|link| link.kind != LinkKind::Prefers) {
+    pub fn satisfied(&self, timeline: &Timeline, mut webs: Partition) -> Partition {
+        for link in self.links.iter().filter(|link| !link.is_wish) {
             let [a, b] = link.ends;
             if timeline.segments[a as usize].reg == timeline.segments[b as usize].reg {
                 webs.join(a, b);

@@ -87,9 +87,9 @@ pub(super) fn colour(problem: &Problem, segments: Segments, stores: &Stores) -> 
     for segment in timeline.segments.iter().filter(|segment| segment.is_fixed) {
         reserved[segment.start as usize] |= problem.file.units(segment.class, segment.reg);
     }
-    let mut flows = Flows::new(problem, &timeline, stores, &is_parted);
+    let (mut flows, mut tied) = Flows::new(problem, &timeline, stores, &is_parted);
     let links = Links::new(problem, &timeline, &flows);
-    let webs = links.coalesced(&timeline, std::mem::take(&mut flows.heads));
+    let webs = links.coalesced(&timeline, tied);
     let mut colourer = Colourer::new(problem, Colouring { timeline, used: reserved.clone(), reserved }, links, webs);
     if !colourer.colour_all() {
         let out = repair::repair(problem, colourer.finish());
@@ -98,9 +98,9 @@ pub(super) fn colour(problem: &Problem, segments: Segments, stores: &Stores) -> 
             let before = std::mem::replace(&mut regs[segment.value as usize], segment.reg);
             is_parted[segment.value as usize] |= before != Reg::PENDING && before != segment.reg;
         }
-        flows = Flows::new(problem, &out.timeline, stores, &is_parted);
+        (flows, tied) = Flows::new(problem, &out.timeline, stores, &is_parted);
         let links = Links::new(problem, &out.timeline, &flows);
-        let webs = links.satisfied(&out.timeline, std::mem::take(&mut flows.heads));
+        let webs = links.satisfied(&out.timeline, tied);
         colourer = Colourer::new(problem, out, links, webs);
     }
     if !problem.is_hasty {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Colourer, Web, union};
 use crate::machine::{Reg, RegSet};
 use crate::regalloc::problem::indices;
-use crate::regalloc::webs::{Link, LinkKind};
+use crate::regalloc::webs::Link;
 use crate::sorting::heaviest_first;
 
 /// How many webs one may push out of a register, and how deep that may go on.
@@ -42,7 +42,7 @@ impl Colourer<'_> {
         let is_copy = |link: &&Link| self.reg_of(link.ends[0]) != self.reg_of(link.ends[1]);
         let copies: Vec<Link> = self.links.links.iter().filter(is_copy).copied().collect();
         let mut tried = vec![RegSet::EMPTY; if copies.is_empty() { 0 } else { self.webs.len() }];
-        for Link { ends: [a, b], kind, weight } in
+        for Link { ends: [a, b], is_wish, weight } in
             heaviest_first(copies.iter().map(|it| it.weight)).map(|at| copies[at])
         {
             self.longest_moved = (LENGTH_FOR_ANY_COPY + LENGTH_PER_RUN * weight) as u32;
@@ -55,7 +55,7 @@ impl Colourer<'_> {
                 }
                 tried[web as usize] |= RegSet::of(reg);
                 // A web that loses by the move may still gain by what the displaced ones do, but only between phis.
-                if kind != LinkKind::Prefers || self.gain_of(web, reg) > 0.0 {
+                if !is_wish || self.gain_of(web, reg) > 0.0 {
                     let fits = self.force(web, reg, 1);
                     self.settle(fits && self.gain > 0.0);
                 }

@@ -144,7 +144,9 @@ impl<'a> Spiller<'a> {
         let banks = RegSet::BANKS.map(bank);
         let has_floats = problem.values.iter().any(|info| info.class != Class::General);
         let floats = if has_floats { banks[1].capacity / problem.file.width(Class::Double) } else { u32::MAX };
-        let expected = 2 * problem.steps.len() + 8 * problem.blocks.len();
+        let held = |block| liveness.live_in(block).len().min(banks[0].capacity as usize);
+        let carried = (0..problem.blocks.len() as u32).map(held).sum::<usize>() + problem.phis.len();
+        let expected = carried + problem.operands.len() * 3 / 4;
         let is_spilled =
             problem.values.iter().zip(&liveness.is_untracked).map(|(info, &it)| it | info.recipe.is_some());
         let mut exit_starts = Vec::with_capacity(problem.blocks.len() + 1);
@@ -156,7 +158,7 @@ impl<'a> Spiller<'a> {
                 list: Vec::with_capacity(expected),
                 usage: Vec::with_capacity(expected),
                 is_spilled: is_spilled.collect(),
-                exits: Vec::with_capacity(8 * problem.blocks.len()),
+                exits: Vec::with_capacity(carried + carried / 4),
                 exit_starts,
             },
             block: 0,
@@ -408,20 +410,18 @@ impl<'a> Spiller<'a> {
     }
 
     fn define(&mut self, operands: &[Operand], early: u32) {
-        let mut tied = None;
+        let mut is_tied = false;
         for &Operand { value, role, .. } in operands {
             let (source, needed) = match role {
-                Role::Def => match tied.take() {
-                    Some(other) => (Source::Tied(other), early..early + 2),
-                    None => (Source::Def, early + 1..early + 2),
-                },
+                Role::Def if std::mem::take(&mut is_tied) => (Source::Tied, early..early + 2),
+                Role::Def => (Source::Def, early + 1..early + 2),
                 Role::EarlyDef => (Source::Def, early..early + 2),
                 Role::DefIn(reg) => {
                     self.add_segment(value, Source::Def, early + 1..early + 2, Some(reg));
                     (Source::Fetch, early + 2..early + 2)
                 }
                 Role::TiedUse => {
-                    tied = Some(value);
+                    is_tied = true;
                     continue;
                 }
                 Role::Use | Role::UseIn(_) => continue,

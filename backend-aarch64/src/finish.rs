@@ -104,6 +104,17 @@ fn expand(pseudo: Pseudo, frame: &Frame, code: &mut Code<Inst>) {
             constant(code, SCRATCH, bits);
             code.emit(Inst::Convert { op: ConvertOp::FromBits, int: size, float: size, to, from: SCRATCH });
         }
+        Pseudo::Vector { to, halves: [low, high] } if low == high => {
+            let (lanes, bits) = repeated_lane(low);
+            constant(code, SCRATCH, bits);
+            code.emit(Inst::Neon(Neon::new(NeonOp::Dup, lanes, to, SCRATCH)));
+        }
+        Pseudo::Vector { to, halves: [low, high] } => {
+            constant(code, SCRATCH, low);
+            code.emit(copy(Class::Double, to, SCRATCH));
+            constant(code, SCRATCH, high);
+            code.emit(Inst::SetHighHalf { to, into: to, from: SCRATCH });
+        }
         Pseudo::Symbol { to, symbol, via } => {
             code.emit(Inst::Page { to, symbol, via });
             code.emit(match via {

@@ -58,7 +58,7 @@ impl Costs for Aarch64 {
     }
 
     fn widest_move(&self) -> Type {
-        Type::V128
+        Type::V16I8
     }
 }
 

@@ -37,7 +37,7 @@ impl Pairing for Inst {
 
     fn is_barrier(&self) -> bool {
         match self {
-            Inst::Ordered { .. } | Inst::System(_) => true,
+            Inst::Ordered { .. } | Inst::System(_) | Inst::Fields(_) => true,
             Inst::Pseudo(Pseudo::Modify { .. } | Pseudo::CompareExchange { .. } | Pseudo::ProbeDownTo { .. }) => true,
             _ => parts(self).is_some_and(|(_, what, ..)| what.is_volatile),
         }

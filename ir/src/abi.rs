@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Param, Role, Signature, Target, Type};
+use crate::{Param, Role, Signature, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Convention {
@@ -110,7 +110,7 @@ impl Classifier {
                 Role::Element { count, align, .. } => Argument { count: count.into(), size, align: align.into() },
                 _ => Argument { count: 1, size, align: size },
             };
-            let is_float = (param.ty.is_float() || param.ty == Type::V128) && self.convention != Convention::Aapcs;
+            let is_float = (param.ty.is_float() || param.ty.is_vector()) && self.convention != Convention::Aapcs;
             if is_float { self.place_floats(argument, &mut places) } else { self.place_integers(argument, &mut places) }
         }
         places

@@ -23,6 +23,7 @@ pub mod source;
 pub mod target;
 pub mod text;
 mod types;
+pub mod vector;
 pub mod verify;
 
 pub use builder::Builder;

@@ -5,6 +5,7 @@
 use bitflags::bitflags;
 
 use crate::lowered::Lowered;
+use crate::vector::VectorOp;
 use crate::{AsmId, BinOp, Block, CallId, Cast, FloatOp, FloatPred, Global, IntPred, Slot, SwitchId, UnOp, WideId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -51,8 +52,9 @@ pub enum Op {
     },
     /// `[tuple]`
     Extract(u32),
-    /// `[i8]` → a vector of it.
+    /// `[integer]` → a vector of it.
     Splat,
+    Vector(VectorOp),
 
     /// `[address]`
     Load(Access),
@@ -139,6 +141,7 @@ impl Op {
         match self {
             Bin(_) | Un(_) | Cast(_) | ICmp(_) | FCmp(_) | Float(_) | Select | Freeze | PtrAdd => true,
             Overflow { .. } | Extract(_) | Splat | IsConstant | ObjectSize { .. } => true,
+            Vector(op) => !op.touches_memory(),
             Lowered(op) => op.is_pure(),
             _ => false,
         }

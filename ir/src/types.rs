@@ -14,8 +14,13 @@ pub enum Type {
     F64,
     F128,
     Ptr,
-    /// `<16 x i8>`, for block moves on AArch64: only loaded, stored, splatted and merged by phis.
-    V128,
+    /// Vectors, on AArch64. `<16 x i8>` also serves block moves.
+    V16I8,
+    V8I16,
+    V4I32,
+    V2I64,
+    V4F32,
+    V2F64,
     /// Several results, which only `Op::Extract` may use.
     Tuple,
 }
@@ -36,7 +41,8 @@ impl Type {
             Self::I16 => 16,
             Self::I32 | Self::F32 => 32,
             Self::I64 | Self::F64 | Self::Ptr => 64,
-            Self::I128 | Self::F128 | Self::V128 => 128,
+            Self::I128 | Self::F128 => 128,
+            Self::V16I8 | Self::V8I16 | Self::V4I32 | Self::V2I64 | Self::V4F32 | Self::V2F64 => 128,
         }
     }
 
@@ -54,6 +60,41 @@ impl Type {
     #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64 | Self::F128)
+    }
+
+    /// The vector of integers of 8 to 64 bits.
+    pub fn int_vector(lane_bits: u32) -> Self {
+        [Self::V16I8, Self::V8I16, Self::V4I32, Self::V2I64][lane_bits.ilog2() as usize - 3]
+    }
+
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        (Self::V16I8..=Self::V2F64).contains(&self)
+    }
+
+    pub fn is_int_vector(self) -> bool {
+        (Self::V16I8..=Self::V2I64).contains(&self)
+    }
+
+    pub fn is_float_vector(self) -> bool {
+        matches!(self, Self::V4F32 | Self::V2F64)
+    }
+
+    /// The type of a vector's lanes, and any other type itself.
+    pub fn lane(self) -> Self {
+        match self {
+            Self::V16I8 => Self::I8,
+            Self::V8I16 => Self::I16,
+            Self::V4I32 => Self::I32,
+            Self::V2I64 => Self::I64,
+            Self::V4F32 => Self::F32,
+            Self::V2F64 => Self::F64,
+            scalar => scalar,
+        }
+    }
+
+    pub fn lanes(self) -> u32 {
+        if self.is_vector() { 128 / self.lane().bits() } else { 1 }
     }
 
     /// All of the type's bits, up to 64.

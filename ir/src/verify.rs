@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::graph::Dominators;
+use crate::vector::VectorOp;
 use crate::{BinOp, Block, Cast, Flags, Function, Op, Target, Type, UnOp, Use, Value};
 
 /// The first broken invariant.
@@ -108,7 +109,7 @@ pub fn allowed_flags(op: Op) -> Flags {
 }
 
 fn is_well_typed(func: &Function, inst: Value, word: Type) -> bool {
-    use Type::{I1, I8, I32, Ptr, Tuple, V128, Void};
+    use Type::{I1, I8, I32, Ptr, Tuple, Void};
     let ty = func.ty(inst);
     let args: Vec<_> = func.args(inst).iter().map(|&arg| func.ty(arg)).collect();
     let is_scalar = |ty: Type| !matches!(ty, Void | Tuple);
@@ -127,7 +128,8 @@ fn is_well_typed(func: &Function, inst: Value, word: Type) -> bool {
             ty == Tuple && a.is_int() && a == b && matches!(op, BinOp::Add | BinOp::Sub | BinOp::Mul)
         }
         (Op::Extract(index), &[Tuple]) => tuple_element(func, func.arg(inst, 0), index as usize, ty) == Some(ty),
-        (Op::Splat, &[I8]) => ty == V128,
+        (Op::Splat, &[lane]) => ty.is_int_vector() && lane == ty.lane(),
+        (Op::Vector(op), _) => op.accepts(&args, ty),
         (Op::Load(_), &[Ptr]) => is_scalar(ty) && ty != I1,
         (Op::Store(_), &[Ptr, value]) => ty == Void && is_scalar(value) && value != I1,
         (Op::MemCopy(_) | Op::MemMove(_), &[Ptr, Ptr, bytes]) | (Op::MemSet(_), &[Ptr, I8, bytes]) => {
@@ -174,6 +176,7 @@ fn tuple_element(func: &Function, tuple: Value, index: usize, claimed: Type) -> 
         Op::Overflow { .. } | Op::CompareExchange(_) => [func.ty(func.arg(tuple, 1)), Type::I1].get(index).copied(),
         Op::Call(id) => func.calls[id].signature.results.get(index).map(|result| result.ty),
         Op::Asm(id) => func.asms[id].outputs.get(index).map(|output| output.ty),
+        Op::Vector(VectorOp::LoadFields { count, ty }) => (index < count.into()).then_some(ty),
         Op::Lowered(_) => Some(claimed),
         _ => None,
     }

@@ -17,6 +17,7 @@ pub struct Context<'a> {
     pub costs: &'a dyn Costs,
     pub level: OptLevel,
     pub(crate) pass: &'static str,
+    pub(crate) disabled: &'a [String],
     pub(crate) wants_remarks: bool,
     pub(crate) counts_rules: bool,
     pub(crate) report: Report,
@@ -60,6 +61,11 @@ impl<'a> Context<'a> {
 
     pub fn word(&self) -> Type {
         self.target().word()
+    }
+
+    /// Whether a pass has not been turned off.
+    pub fn is_enabled(&self, pass: &str) -> bool {
+        !self.disabled.iter().any(|name| name == pass)
     }
 
     pub fn for_size(&self) -> bool {

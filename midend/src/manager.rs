@@ -158,6 +158,7 @@ impl Manager<'_> {
             costs: self.costs,
             level: self.options.level,
             pass: "",
+            disabled: self.options.disabled,
             wants_remarks: self.options.remarks,
             counts_rules: self.options.verify,
             report: Report::default(),

@@ -62,6 +62,7 @@ passes! {
     LICM "licm" Function(licm::run) "Hoists invariants, and keeps memory in registers across loops";
     UNSWITCH "unswitch" Function(unswitch::run) "Gives each outcome of an invariant test its own loop";
     LOOP_IDIOMS "loop-idioms" Function(loop_idioms::run) "Makes fill and copy loops memset and memcpy, and removes idle loops";
+    VECTORISE "vectorise" Function(vectorise::run) "Runs several iterations of a loop at once in NEON registers";
     PARTIAL_UNROLL "partial-unroll" Function(unroll::partial::run) "Unrolls small counted loops two or four times";
     UNROLL "unroll" Function(unroll::full::run) "Unrolls loops with few iterations completely";
     LOAD_PRE "load-pre" Function(loads::run) "Removes loads that are redundant on most paths or round a loop";
@@ -139,6 +140,7 @@ static OPTIMISED: &[Stage] = &[
         Run(&DEAD_STORES),
         Run(&DCE),
         Run(&INSTCOMBINE),
+        Then(&[Run(&VECTORISE)], &[Run(&SIMPLIFY_CFG), Then(&[Run(&UNROLL)], TIDY), Run(&LICM)]),
         Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE), Run(&MERGE_MEMORY)]),
         // From here on the form is the target's, and InstCombine would undo it.
         Run(&STRENGTH_REDUCE),

@@ -22,7 +22,7 @@ const TUNING: &[&str] = &[
     "rename-registers", "reorder-*", "sched*", "show-column", "shrink-wrap*", "signed-zeros", "slp-vectorize",
     "split-loops", "split-wide-types", "strength-reduce", "thread-jumps", "tls-model=*", "tracer",
     "track-macro-expansion*", "tree-*", "unroll-*", "unsafe-math-optimizations", "unswitch-loops", "unwind-tables",
-    "use-linker-plugin", "var-tracking*", "vect-cost-model*", "vectorize", "visibility-inlines-hidden", "web",
+    "use-linker-plugin", "var-tracking*", "vect-cost-model*", "visibility-inlines-hidden", "web",
 ];
 
 /// Whole flags that ask for what minicc does anyway.
@@ -113,6 +113,7 @@ impl Parser {
             "diagnostics-color=never" => options.colour = Some(false),
             "diagnostics-color=auto" => options.colour = None,
             "unroll-loops" => ["unroll", "partial-unroll"].into_iter().for_each(|pass| options.set_pass(pass, on)),
+            "vectorize" | "tree-vectorize" | "tree-loop-vectorize" => options.set_pass("vectorise", on),
             _ if is_pass(name) => options.set_pass(name, on),
             _ if name.starts_with("use-ld=") => options.tool_flags.push(flag.into()),
             _ if let Some((kind @ ("file" | "macro" | "debug"), map)) = name.split_once("-prefix-map=") => {

@@ -16,7 +16,8 @@ const PROOFS: [&str; 9] = [
     "programs Os 4000..5000",
 ];
 
-const DIFFERENTIAL: [(&str, &str); 3] = [("csmith", "0..30"), ("loops", "0..8"), ("signatures", "0..4")];
+const DIFFERENTIAL: [(&str, &str); 4] =
+    [("csmith", "0..30"), ("loops", "0..8"), ("signatures", "0..4"), ("vectors", "0..24")];
 
 pub fn add_all(suite: &mut Suite) {
     for (generator, seeds) in DIFFERENTIAL {

@@ -140,9 +140,9 @@ fn float(inst: &Inst) -> u32 {
         Inst::Convert { op, int, float, to, from } => op.bits() | sf(int) | ftype(float) | regs(to, from, NO_REG),
         Inst::Fixed { op: op @ FixedOp::MoveVector, to, from } => op.bits() | regs(to, from, from),
         Inst::Fixed { op, to, from } => op.bits() | regs(to, from, NO_REG),
-        Inst::FillVector { to, byte } => {
-            0x4f00_e400 | u32::from(byte >> 5) << 16 | u32::from(byte & 31) << 5 | number(to)
-        }
+        Inst::FillVector { to, value } => value.encode(to),
+        Inst::Neon(neon) => neon.encode(),
+        Inst::Fields(ref fields) => fields.encode(),
         Inst::SetHighHalf { to, from, .. } => 0x9eaf_0000 | regs(to, from, NO_REG),
         _ => unreachable!("`finish` leaves no {inst:?}"),
     }

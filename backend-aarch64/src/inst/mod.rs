@@ -2,6 +2,7 @@
 
 mod encode;
 mod immediate;
+mod neon;
 mod operand;
 mod print;
 
@@ -15,6 +16,7 @@ use minicc_ir::{Ordering, RmwOp, low_bits};
 
 pub use immediate::*;
 pub use minicc_codegen::machine::FloatImm;
+pub use neon::*;
 pub use operand::*;
 
 /// x0 to x18, the link register, v0 to v7 and v16 to v31.
@@ -214,8 +216,10 @@ pub enum Inst {
     },
     FillVector {
         to: Reg,
-        byte: u8,
+        value: VectorImm,
     },
+    Neon(Neon),
+    Fields(Box<Fields>),
     SetHighHalf {
         to: Reg,
         into: Reg,
@@ -262,6 +266,10 @@ pub enum Pseudo {
         size: Size,
         to: Reg,
         bits: u64,
+    },
+    Vector {
+        to: Reg,
+        halves: [u64; 2],
     },
     /// What the symbol stands for by way of `via`: its address, or its offset from the thread pointer.
     Symbol {
@@ -353,7 +361,9 @@ impl Pseudo {
             Self::Constant { to, .. } | Self::FloatConstant { to, .. } | Self::Symbol { to, .. } => {
                 visit(to, Role::Def)
             }
-            Self::StackAddress { to, .. } | Self::ReturnAddress { to } => visit(to, Role::Def),
+            Self::StackAddress { to, .. } | Self::ReturnAddress { to } | Self::Vector { to, .. } => {
+                visit(to, Role::Def)
+            }
             Self::ThreadOffset { to, .. } => visit(to, Role::DefIn(Reg::physical(0))),
             Self::ProbeDownTo { bottom } => visit(bottom, Role::Use),
             Self::Modify { atomic, old, new, operand, .. } => {
@@ -447,6 +457,8 @@ impl Instruction for Inst {
                 regs.operands(visit);
             }
             Self::Return(regs) => regs.operands(visit),
+            Self::Neon(neon) => neon.operands(visit),
+            Self::Fields(fields) => fields.operands(visit),
             Self::Asm(asm) => asm.operands(visit),
             Self::Pseudo(pseudo) => pseudo.operands(visit),
             Self::Branch { .. } | Self::Jump(_) | Self::Unreachable | Self::System(_) | Self::CallResolver(_) => {}
@@ -493,7 +505,7 @@ impl Instruction for Inst {
             | Self::Insert { .. }
             | Self::Funnel { .. } => true,
             Self::FloatBinary { .. } | Self::FloatUnary { .. } | Self::Fused { .. } | Self::Convert { .. } => true,
-            other => matches!(other, Self::Pseudo(Pseudo::Constant { .. })),
+            other => matches!(other, Self::Neon(_) | Self::Pseudo(Pseudo::Constant { .. })),
         }
     }
 

@@ -134,7 +134,7 @@ impl Transferred {
     }
 
     pub fn whole(class: Class) -> Self {
-        Self::of([Type::I64, Type::F32, Type::F64, Type::V128][class as usize])
+        Self::of([Type::I64, Type::F32, Type::F64, Type::V16I8][class as usize])
     }
 
     pub fn bytes(self) -> i64 {
@@ -322,7 +322,6 @@ opcodes! {
         Widen "fcvt\tdD, sN" 0x1e22_c000,
         Narrow "fcvt\tsD, dN" 0x1e62_4000,
         MoveVector "mov\tvD.16b, vN.16b" 0x4ea0_1c00,
-        Splat "dup\tvD.16b, wN" 0x4e01_0c00,
         CountBits "cnt\tvD.8b, vN.8b" 0x0e20_5800,
         SumBytes "addv\tbD, vN.8b" 0x0e31_b800,
         FromHighHalf "fmov\txD, vN.d[1]" 0x9eae_0000,

@@ -214,7 +214,9 @@ fn print_float(inst: &Inst, out: &mut Printer) {
         Inst::Fixed { op, to, from } => {
             line!(out, "{}", op.name().replace('D', &to.number().to_string()).replace('N', &from.number().to_string()));
         }
-        Inst::FillVector { to, byte } => line!(out, "movi\t{}.16b, #{byte}", Named(b'v', to)),
+        Inst::FillVector { to, value } => value.print(to, out),
+        Inst::Neon(neon) => neon.print(out),
+        Inst::Fields(ref fields) => fields.print(x(fields.base), out),
         Inst::SetHighHalf { to, from, .. } => line!(out, "fmov\t{}.d[1], {}", Named(b'v', to), x(from)),
         _ => unreachable!("`finish` leaves no {inst:?}"),
     }

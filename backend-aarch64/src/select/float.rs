@@ -1,4 +1,4 @@
-//! Floating point, and the little that is done with vector registers.
+//! Floating point.
 
 use minicc_codegen::machine::{Class, Instruction, Reg};
 use minicc_ir::{Cast, FloatOp, Op, Value};
@@ -95,14 +95,4 @@ pub fn join_halves(cx: &mut Cx, [low, from]: [Reg; 2]) {
     let into = cx.temp(Class::Quad);
     cx.emit(Inst::copy(Class::Double, into, low));
     into_result(cx, |to| Inst::SetHighHalf { to, into, from });
-}
-
-pub fn splat(cx: &mut Cx, inst: Value) {
-    let (byte, to) = (cx.func.arg(inst, 0), cx.result());
-    if let Some(byte) = cx.func.as_const(byte) {
-        let filled = cx.recipe(Class::Quad, 1, Inst::FillVector { to: Reg::PENDING, byte: byte as u8 });
-        return cx.alias(to, filled);
-    }
-    let from = cx.reg(byte);
-    cx.emit(Inst::Fixed { op: FixedOp::Splat, to, from });
 }

@@ -16,6 +16,7 @@ pub fn leaf(cx: &mut Cx, leaf: Value) -> Reg {
     match (cx.func.op(leaf), cx.func.ty(leaf)) {
         (Op::Const(bits), ty @ (Type::F32 | Type::F64)) => float_constant(cx, ty, bits),
         (Op::Const(bits), _) => constant(cx, bits),
+        (Op::WideConst(id), _) => super::vector::constant(cx, cx.func.wide_bits(id)),
         (Op::Slot(slot), _) => stack_address(cx, cx.out.frame.slots[slot]),
         (Op::Global(global), _) => match symbol_at(cx, global, 0) {
             Some(symbol) => symbol_address(cx, symbol, Via::Direct),

@@ -4,10 +4,11 @@ use minicc_codegen::code::TableStorage;
 use minicc_codegen::frame::Area;
 use minicc_codegen::machine::{Class, Instruction, Reg, Symbol};
 use minicc_codegen::select::Base;
+use minicc_ir::vector::VectorOp;
 use minicc_ir::{Access, BinOp, Cast, Global, Op, Ordering, RmwOp, SwitchId, Type, Value};
 
 use super::operands::{self, Folded};
-use super::{Cx, as_shift, into_result, into_temp, leaves, reg_or_zero, selects};
+use super::{Cx, as_shift, into_result, into_temp, leaves, reg_or_zero, selects, vector};
 use crate::finish::table_storage;
 use crate::inst::*;
 
@@ -111,6 +112,11 @@ pub fn load(cx: &mut Cx, inst: Value, access: Access) {
     let (ty, pointer) = (cx.func.ty(inst), cx.func.arg(inst, 0));
     let signed = cx.forms.load_extension(cx.func, inst).map(|bits| if bits == 64 { Size::X } else { Size::W });
     let what = Transferred { signed, is_volatile: !access.is_plain(), ..Transferred::of(ty) };
+    if let Some(vector) = vector::loaded_vector(cx, inst) {
+        let what = Transferred { is_float: true, ..Transferred::of(ty) };
+        let (address, to) = (address(cx, pointer, what), cx.reg(vector));
+        return cx.emit(Inst::Load { what, to, address });
+    }
     if !is_ordered(access) {
         let address = address(cx, pointer, what);
         return into_result(cx, |to| Inst::Load { what, to, address });
@@ -128,7 +134,8 @@ pub fn load(cx: &mut Cx, inst: Value, access: Access) {
 pub fn store(cx: &mut Cx, inst: Value, access: Access) {
     let (func, [pointer, mut value]) = (cx.func, cx.func.args_array(inst));
     let mut what = Transferred { is_volatile: !access.is_plain(), ..Transferred::of(func.ty(value)) };
-    if func.op(value) == Op::Cast(Cast::Bitcast) && cx.can_fold(value) {
+    let is_first_lane = func.op(value) == Op::Vector(VectorOp::Lane(0)) && !is_ordered(access);
+    if (is_first_lane || func.op(value) == Op::Cast(Cast::Bitcast)) && cx.can_fold(value) {
         value = func.arg(value, 0);
     }
     // A float constant is cheaper to make in a general register.

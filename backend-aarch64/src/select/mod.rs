@@ -12,6 +12,7 @@ mod leaves;
 mod memory;
 mod operands;
 mod selects;
+mod vector;
 
 use minicc_codegen::machine::{Class, Label, Reg};
 use minicc_codegen::select::Selector;
@@ -46,7 +47,8 @@ pub fn instruction(cx: &mut Cx, inst: Value) {
         Op::Float(op) => float::arithmetic(cx, inst, op),
         Op::Lowered(Lowered::SplitFloat) => float::split(cx, inst),
         Op::Lowered(Lowered::JoinFloat) => float::join(cx, inst),
-        Op::Splat => float::splat(cx, inst),
+        Op::Splat => vector::splat(cx, inst),
+        Op::Vector(op) => vector::operation(cx, inst, op),
         Op::ICmp(_) | Op::FCmp(_) | Op::Lowered(Lowered::WideCompare(_)) => selects::set_if(cx, inst),
         Op::Select => selects::select(cx, inst),
         Op::Load(access) => memory::load(cx, inst, access),

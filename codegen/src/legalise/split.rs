@@ -26,7 +26,11 @@ pub fn touches_double_word(func: &Function, machine: Machine, inst: Value) -> bo
         }
         _ => is_wide(func.ty(inst)),
     };
-    wide_results || func.args(inst).iter().any(|&arg| is_wide(func.ty(arg)) || matches!(func.op(arg), Op::WideConst(_)))
+    wide_results || func.args(inst).iter().any(|&arg| is_wide(func.ty(arg)) || is_wide_scalar_constant(func, arg))
+}
+
+fn is_wide_scalar_constant(func: &Function, value: Value) -> bool {
+    matches!(func.op(value), Op::WideConst(_)) && !func.ty(value).is_vector()
 }
 
 fn takes_two_words(machine: Machine, ty: Type) -> bool {
@@ -99,7 +103,7 @@ impl Splitter<'_> {
     /// The value in one register, as a call or an `asm` wants it.
     fn whole(&mut self, value: Value) -> Value {
         let ty = self.func().ty(value);
-        if !self.machine.is_split(ty) && !matches!(self.func().op(value), Op::WideConst(_)) {
+        if !self.machine.is_split(ty) && !is_wide_scalar_constant(self.func(), value) {
             return value;
         }
         let pair = self.pair(value);

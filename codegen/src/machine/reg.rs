@@ -78,7 +78,7 @@ impl Class {
         match ty {
             Type::F32 => Self::Single,
             Type::F64 => Self::Double,
-            Type::F128 | Type::V128 => Self::Quad,
+            _ if ty == Type::F128 || ty.is_vector() => Self::Quad,
             _ => Self::General,
         }
     }

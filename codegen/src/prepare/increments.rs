@@ -7,6 +7,7 @@
 use cranelift_entity::EntityRef;
 use minicc_ir::costs::{AddressMode, Costs};
 use minicc_ir::graph::{Dominators, Frequencies, Loops};
+use minicc_ir::vector::VectorOp;
 use minicc_ir::{Block, Flags, Function, Op, Position, Type, Use, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -94,6 +95,15 @@ pub(super) fn place(
     placer.writebacks
 }
 
+/// How much an access to interleaved fields moves, which is the only step that it can take.
+fn bytes_of_records(func: &Function, inst: Value) -> Option<i64> {
+    match func.op(inst) {
+        Op::Vector(VectorOp::LoadFields { count, .. }) => Some(16 * i64::from(count)),
+        Op::Vector(VectorOp::StoreFields) => Some(16 * (func.args(inst).len() as i64 - 1)),
+        _ => None,
+    }
+}
+
 impl Placer<'_> {
     fn place_of(&self, it: Use) -> u32 {
         let user =
@@ -158,23 +168,25 @@ impl Placer<'_> {
         let latest = self.place_of(first_use);
         let pre_indexed =
             self.accessed_type(first_use).map(|ty| self.need(first_use, NeedKind::Access { ty, offset: step }));
-        let can_host = |need: &Need| match need.kind {
-            NeedKind::Access { ty, offset } => {
-                let is_taken = func.prev_inst(need.user).is_some_and(|before| self.writebacks.contains(&before));
-                let stores_pointer = func.args(need.user).get(1).is_some_and(|&value| value == sum || value == base);
-                (offset == 0 || offset == step)
-                    && need.place <= latest
-                    && !(is_taken || stores_pointer)
-                    && self.dominators.dominates(need.block, home)
-                    && self.loops.loop_of(need.block) == self.loops.loop_of(home)
-                    && self.costs.is_legal_address(ty, AddressMode::PostIncrement(step))
-                    && self.can_rebase(&needs, need.block, need.place, step)
-            }
-            _ => false,
+        let can_host = |need: &Need| {
+            let can_step = match need.kind {
+                NeedKind::Access { ty, offset } => {
+                    (offset == 0 || offset == step) && self.costs.is_legal_address(ty, AddressMode::PostIncrement(step))
+                }
+                _ => bytes_of_records(func, need.user) == Some(step),
+            };
+            let is_taken = || func.prev_inst(need.user).is_some_and(|before| self.writebacks.contains(&before));
+            let stores_pointer = || func.args(need.user).get(1).is_some_and(|&value| value == sum || value == base);
+            can_step
+                && need.place <= latest
+                && !(is_taken() || stores_pointer())
+                && self.dominators.dominates(need.block, home)
+                && self.loops.loop_of(need.block) == self.loops.loop_of(home)
+                && self.can_rebase(&needs, need.block, need.place, step)
         };
         if let Some(host) = needs.iter().copied().chain(pre_indexed).filter(can_host).max_by_key(|need| need.place) {
             self.move_before(sum, host.user);
-            let is_post_indexed = matches!(host.kind, NeedKind::Access { offset: 0, .. });
+            let is_post_indexed = matches!(host.kind, NeedKind::Access { offset: 0, .. } | NeedKind::Other);
             self.set_address(host.user, if is_post_indexed { base } else { sum });
             self.writebacks.insert(sum);
             self.rebase(&needs, host.block, host.place, sum, step);

@@ -257,6 +257,11 @@ impl Function {
         self.wide_constants[id]
     }
 
+    /// The bits of a 128-bit constant.
+    pub fn as_wide_const(&self, value: Value) -> Option<u128> {
+        if let Op::WideConst(id) = self.op(value) { Some(self.wide_bits(id)) } else { None }
+    }
+
     /// The function that a call names directly.
     pub fn callee(&self, call: Value) -> Option<Global> {
         if let Op::Global(global) = self.op(self.arg(call, 0)) { Some(global) } else { None }

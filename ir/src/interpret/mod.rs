@@ -9,6 +9,7 @@ mod calls;
 mod memory;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 pub use calls::Effect;
 pub use memory::{Byte, Memory, Object, Owner};
 
+use crate::vector::{VectorOp, splat};
 use crate::{Access, BinOp, Block, Cast, Flags, Function, Global, IntPred, Module, Op, RmwOp, Type, Value};
 
 const CALL_DEPTH_LIMIT: usize = 200;
@@ -252,7 +254,14 @@ impl<'m> Machine<'m> {
                 tuple([wrapped, overflowed].into())
             }
             (Op::Extract(index), &[whole]) => frame.tuples[whole.bits as usize][index as usize],
-            (Op::Splat, &[byte]) => Scalar::new(u128::from_le_bytes([byte.bits as u8; 16])),
+            (Op::Splat, &[lane]) => Scalar::new(splat(ty, lane.bits as u64)),
+            (Op::Vector(VectorOp::LoadFields { count, ty }), &[address]) => {
+                return self.load_fields(address, count, ty).map(tuple);
+            }
+            (Op::Vector(VectorOp::StoreFields), &[address, ref fields @ ..]) => {
+                return self.store_fields(address, fields, func.ty(func.arg(inst, 1))).map(|()| Scalar::default());
+            }
+            (Op::Vector(op), _) => vector::compute(op, operand_ty, ty, args, self.module.target())?,
             (Op::IsConstant | Op::ObjectSize { .. }, _) => {
                 return Err(Stop::Unsupported("a question about the optimiser"));
             }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::vector::{ExactOp, VectorOp};
 use crate::{
     AliasClass, Attributes, BinOp, Cast, Extension, Flags, FloatOp, FloatPred, IntPred, Linkage, Ordering, RmwOp, Type,
     UnOp, Visibility,
@@ -35,11 +36,13 @@ macro_rules! spellings {
 spellings! {
     TYPES: Type {
         I32 "i32" Ptr "ptr" I64 "i64" I8 "i8" I1 "i1" I16 "i16" I128 "i128" F32 "float" F64 "double" F128 "fp128"
-        V128 "<16 x i8>" Void "void"
+        V16I8 "<16 x i8>" V8I16 "<8 x i16>" V4I32 "<4 x i32>" V2I64 "<2 x i64>" V4F32 "<4 x float>" V2F64 "<2 x double>"
+        Void "void"
     }
     /// As in the names of intrinsics.
     TYPE_SUFFIXES: Type {
-        I1 "i1" I8 "i8" I16 "i16" I32 "i32" I64 "i64" I128 "i128" F32 "f32" F64 "f64" F128 "f128" Ptr "p0" V128 "v16i8"
+        I1 "i1" I8 "i8" I16 "i16" I32 "i32" I64 "i64" I128 "i128" F32 "f32" F64 "f64" F128 "f128" Ptr "p0"
+        V16I8 "v16i8" V8I16 "v8i16" V4I32 "v4i32" V2I64 "v2i64" V4F32 "v4f32" V2F64 "v2f64"
     }
     BINARY: BinOp {
         Add "add" Sub "sub" Mul "mul" UDiv "udiv" SDiv "sdiv" URem "urem" SRem "srem" And "and" Or "or" Xor "xor"
@@ -83,6 +86,34 @@ spellings! {
     }
 }
 
+pub const VECTOR_INTRINSICS: Spellings<VectorOp> = Spellings(&[
+    (VectorOp::Exact { op: ExactOp::SaturatingAdd, signed: false }, "uadd.sat"),
+    (VectorOp::Exact { op: ExactOp::SaturatingAdd, signed: true }, "sadd.sat"),
+    (VectorOp::Exact { op: ExactOp::SaturatingSub, signed: false }, "usub.sat"),
+    (VectorOp::Exact { op: ExactOp::SaturatingSub, signed: true }, "ssub.sat"),
+    (VectorOp::Exact { op: ExactOp::Distance, signed: false }, "aarch64.neon.uabd"),
+    (VectorOp::Exact { op: ExactOp::Distance, signed: true }, "aarch64.neon.sabd"),
+    (VectorOp::Exact { op: ExactOp::Average, signed: false }, "aarch64.neon.uhadd"),
+    (VectorOp::Exact { op: ExactOp::Average, signed: true }, "aarch64.neon.shadd"),
+    (VectorOp::Exact { op: ExactOp::RoundedAverage, signed: false }, "aarch64.neon.urhadd"),
+    (VectorOp::Exact { op: ExactOp::RoundedAverage, signed: true }, "aarch64.neon.srhadd"),
+    (VectorOp::Exact { op: ExactOp::Shift, signed: false }, "aarch64.neon.ushl"),
+    (VectorOp::Exact { op: ExactOp::Shift, signed: true }, "aarch64.neon.sshl"),
+    (VectorOp::Reduce(BinOp::Add), "vector.reduce.add"),
+    (VectorOp::Reduce(BinOp::UMin), "vector.reduce.umin"),
+    (VectorOp::Reduce(BinOp::UMax), "vector.reduce.umax"),
+    (VectorOp::Reduce(BinOp::SMin), "vector.reduce.smin"),
+    (VectorOp::Reduce(BinOp::SMax), "vector.reduce.smax"),
+    (VectorOp::AddPairs { signed: false }, "aarch64.neon.uaddlp"),
+    (VectorOp::AddPairs { signed: true }, "aarch64.neon.saddlp"),
+    (VectorOp::Convert(Cast::FpToUi), "fptoui.sat"),
+    (VectorOp::Convert(Cast::FpToSi), "fptosi.sat"),
+    (VectorOp::Lookup, "aarch64.neon.tbl1"),
+]);
+
+/// The number of fields follows each.
+pub const LOAD_FIELDS: &str = "aarch64.neon.ld";
+pub const STORE_FIELDS: &str = "aarch64.neon.st";
 pub const FORWARDS_VARIADICS: &str = "\"forwards-variadics\"";
 pub const VA_PACK_LENGTH: &str = "minicc.va_pack_length";
 

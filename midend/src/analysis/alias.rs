@@ -210,6 +210,7 @@ impl<'a> Aliasing<'a> {
             Op::Asm(id) if func.asms[id].touches_memory() || func.asms[id].volatile => Effect::WriteAll,
             Op::VaStart | Op::Trap => Effect::WriteAll,
             Op::AtomicRmw(..) | Op::CompareExchange(_) | Op::Fence(_) | Op::StackRestore => Effect::Barrier,
+            Op::Vector(op) if op.touches_memory() => Effect::Barrier,
             _ => return None,
         })
     }

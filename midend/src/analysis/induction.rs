@@ -43,6 +43,34 @@ impl Recurrence {
         last
     }
 
+    /// A pointer's first value with the invariants taken apart as well, so that two can be compared.
+    pub fn opened_start(&self, func: &Function, word: Type) -> Option<Address> {
+        let mut address = Address::of(func, word, self.base?);
+        address.offset.constant = address.offset.constant.wrapping_add(self.start.constant);
+        for &term in &self.start.terms {
+            let mut steps = 0..8;
+            address.offset.add_opened(func, word, term, &mut |_| steps.next().is_some());
+        }
+        Some(address)
+    }
+
+    /// The value, of type `ty`, after a word's count of iterations.
+    pub fn build_after(&self, builder: &mut Builder<'_>, count: Value, ty: Type) -> Value {
+        let (mut later, word) = (self.clone(), builder.func.ty(count));
+        later.start.add_opened(
+            builder.func,
+            word,
+            Term { value: count, signed: false, scale: self.stride },
+            &mut |_| false,
+        );
+        later.build_start(builder, if ty == Type::Ptr { word } else { ty })
+    }
+
+    /// The value in the last of those iterations.
+    pub fn build_last(&self, builder: &mut Builder<'_>, count: Value, ty: Type) -> Value {
+        self.at_last(&Sum::default()).build_after(builder, count, ty)
+    }
+
     /// The value on the first iteration. `ty` is the integer type, or for a pointer the word.
     pub fn build_start(&self, builder: &mut Builder<'_>, ty: Type) -> Value {
         match self.base {
@@ -61,6 +89,8 @@ pub struct CountedExit {
     pub most_trips: u64,
     /// It may run once for every value of a 32-bit word, a count that wraps to zero.
     pub may_wrap_count: bool,
+    /// Otherwise the tested value might step over the bound, and the count is only the fewest trips.
+    pub is_exact: bool,
     recurrence: Recurrence,
     pred: IntPred,
     bound: Value,
@@ -100,6 +130,18 @@ impl<'a> Induction<'a> {
 
     /// How a value varies once it is extended to `ty`.
     pub fn recurrence_in(&self, func: &Function, value: Value, ty: Type, signed: bool) -> Option<Recurrence> {
+        self.recurrence_with(func, value, ty, signed, &mut |_| None)
+    }
+
+    /// The same, where `other` says how the extended value of a term varies that is neither invariant nor a counter.
+    pub fn recurrence_with(
+        &self,
+        func: &Function,
+        value: Value,
+        ty: Type,
+        signed: bool,
+        other: &mut dyn FnMut(Term) -> Option<Recurrence>,
+    ) -> Option<Recurrence> {
         let mut steps = 0;
         let may_open = &mut |value| {
             steps += 1;
@@ -124,7 +166,13 @@ impl<'a> Induction<'a> {
             }
             let counter = self
                 .counter(term.value)
-                .filter(|counter| func.ty(counter.phi) == ty || counter.extends(func, term.signed))?;
+                .filter(|counter| func.ty(counter.phi) == ty || counter.extends(func, term.signed));
+            let Some(counter) = counter else {
+                let inner = other(term)?;
+                stride = stride.wrapping_add(term.scale.wrapping_mul(inner.stride));
+                start.add_scaled(&inner.start, term.scale);
+                continue;
+            };
             let signed = term.signed || func.ty(counter.phi) != ty && !counter.flags.contains(Flags::NUW);
             stride = stride.wrapping_add(term.scale.wrapping_mul(counter.step));
             start.add_opened(func, ty, Term { value: counter.start, signed, ..term }, &mut |_| false);
@@ -145,6 +193,18 @@ impl<'a> Induction<'a> {
         dominators: &Dominators,
         block: Block,
     ) -> Option<CountedExit> {
+        self.exit(func, world, dominators, block, true)
+    }
+
+    /// As `counted_exit`, but unless `must_be_exact` it is enough to know the fewest trips.
+    pub fn exit(
+        &self,
+        func: &Function,
+        world: World<'_>,
+        dominators: &Dominators,
+        block: Block,
+        must_be_exact: bool,
+    ) -> Option<CountedExit> {
         let compare = func.branch_condition(block)?;
         let (pred, a, b) = func.as_icmp(compare)?;
         let pred = match [0, 1].map(|index| self.shape.contains(func.succs(block)[index])) {
@@ -157,25 +217,27 @@ impl<'a> Induction<'a> {
         let recurrence = self.recurrence(func, tested).filter(|_| self.shape.is_invariant(func, bound))?;
         let counter = self.counters.iter().find(|counter| counter.next == tested || counter.phi == tested);
         let size = recurrence.stride.unsigned_abs();
-        let hits_bound = match pred {
-            IntPred::Eq => false,
+        let is_exact = match pred {
+            IntPred::Eq => return None,
+            _ if size == 0 => return None,
             IntPred::Ne => {
                 size == 1 || size.is_power_of_two() && func.ty(tested) == Type::Ptr && self.shape.exits(func).len() == 1
             }
-            _ if pred.is_less() != (recurrence.stride > 0) => false,
+            _ if pred.is_less() != (recurrence.stride > 0) => return None,
             _ if size == 1 && !pred.holds_when_equal() => true,
             _ => {
                 size.is_power_of_two()
                     && counter.is_some_and(|counter| counter.flags.contains(no_wrap_flag(pred.is_signed())))
             }
         };
-        hits_bound.then_some(())?;
+        (is_exact || !must_be_exact).then_some(())?;
         let above =
             std::iter::successors(Some(self.shape.preheader), |&block| dominators.parent(block)).take(GUARD_DISTANCE);
         let entries =
             above.filter_map(|block| if let &[only] = func.preds(block) { Some((only, block)) } else { None });
         let known = Nearby::after(func, world, entries);
         let is_guarded = counter
+            .filter(|_| is_exact || pred != IntPred::Ne)
             .is_some_and(|counter| counter.next == tested && known.decide(pred, counter.start, bound) == Some(true));
         let span = counter.filter(|_| func.ty(tested).is_int()).map_or(u64::MAX, |counter| {
             let (start, end) =
@@ -190,7 +252,18 @@ impl<'a> Induction<'a> {
         let most_trips = (span / size).saturating_add(1);
         let may_wrap_count =
             self.word == Type::I32 && !is_guarded && most_trips > u32::MAX.into() && func.ty(tested).is_int();
-        Some(CountedExit { block, compare, tested, most_trips, may_wrap_count, recurrence, pred, bound, is_guarded })
+        Some(CountedExit {
+            block,
+            compare,
+            tested,
+            most_trips,
+            may_wrap_count,
+            is_exact,
+            recurrence,
+            pred,
+            bound,
+            is_guarded,
+        })
     }
 
     /// How many times the exit's test runs, the last included.
@@ -214,7 +287,10 @@ impl<'a> Induction<'a> {
             _ => (1, 1),
         };
         let reduced = builder.bin_const(BinOp::Sub, distance, slack);
-        let mut passes = builder.bin_const(BinOp::LShr, reduced, size.trailing_zeros().into());
+        let mut passes = match size.is_power_of_two() {
+            true => builder.bin_const(BinOp::LShr, reduced, size.trailing_zeros().into()),
+            false => builder.bin_const(BinOp::UDiv, reduced, size),
+        };
         let mut constant = extra;
         if !exit.is_guarded && exit.pred != IntPred::Ne {
             let (passes_once, none) = (builder.icmp(exit.pred, from, exit.bound), builder.constant(ty, 0));
@@ -240,6 +316,12 @@ impl Counter {
 }
 
 impl CountedExit {
+    /// Whether the exit is taken in the last of so many iterations.
+    pub fn build_is_taken(&self, builder: &mut Builder<'_>, iterations: Value) -> Value {
+        let tested = self.recurrence.build_last(builder, iterations, builder.func.ty(self.tested));
+        builder.icmp(self.pred.inverse(), tested, self.bound)
+    }
+
     /// Roughly how many instructions it takes to count the trips.
     pub fn setup_cost(&self, func: &Function) -> usize {
         let variables = self.recurrence.start.terms.len() + usize::from(self.recurrence.base.is_some());

@@ -204,7 +204,7 @@ fn bitwise(fact: &mut Fact, op: BinOp, a: &Fact, b: &Fact) {
     }
 }
 
-fn unary(op: UnOp, flags: Flags, ty: Type, a: &Fact) -> Fact {
+pub fn unary(op: UnOp, flags: Flags, ty: Type, a: &Fact) -> Fact {
     let apply = |bits| fold::unary(op, ty, bits);
     match op {
         _ if a.is_none() => Fact::NONE,

@@ -1,6 +1,7 @@
 //! Reading the bytes of one value as another type, as a store and a load would.
 
-use minicc_ir::{BinOp, Builder, Cast, Target, Type, Value};
+use minicc_ir::vector::VectorOp;
+use minicc_ir::{BinOp, Builder, Cast, Op, Target, Type, Value};
 
 /// The integer type of the same size, for a type of up to eight bytes.
 pub fn bits_type(target: Target, ty: Type) -> Option<Type> {
@@ -35,7 +36,10 @@ pub fn insert(builder: &mut Builder<'_>, target: Target, whole: Value, offset: u
 
 /// The `ty`, a vector or of up to eight bytes, whose every byte is `byte`.
 pub fn repeat_byte(builder: &mut Builder<'_>, target: Target, byte: Value, ty: Type) -> Value {
-    let Some(bits) = bits_type(target, ty) else { return builder.inst(minicc_ir::Op::Splat, ty, &[byte]) };
+    let Some(bits) = bits_type(target, ty) else {
+        let bytes = builder.inst(Op::Splat, Type::V16I8, &[byte]);
+        return if ty == Type::V16I8 { bytes } else { builder.inst(Op::Vector(VectorOp::Reinterpret), ty, &[bytes]) };
+    };
     let wide = builder.resize(byte, bits, false);
     let repeated = builder.bin_const(BinOp::Mul, wide, bits.mask() / 0xff);
     extract(builder, target, repeated, 0, ty)

@@ -31,3 +31,4 @@ pub mod switch_table;
 pub mod type_promotion;
 pub mod unroll;
 pub mod unswitch;
+pub mod vectorise;

@@ -11,6 +11,7 @@ use super::signature::{
 use super::{Printer, commas, put, spaced};
 use crate::text::asm;
 use crate::text::spelling::*;
+use crate::vector::VectorOp;
 use crate::{
     Access, AliasClass, AsmId, AsmInput, BinOp, Block, CallId, Flags, Function, Global, Op, Ordering, Slot, Type, UnOp,
     Value, Variable, fold,
@@ -56,9 +57,9 @@ impl Namer {
     }
 }
 
-struct Body<'p, 'm> {
+pub(super) struct Body<'p, 'm> {
     module: &'p mut Printer<'m>,
-    func: &'p Function,
+    pub func: &'p Function,
     out: String,
     namer: Namer,
     /// How each value is written as an operand.
@@ -143,8 +144,7 @@ impl Body<'_, '_> {
             (Op::Const(bits), _) => ty.signed(bits).to_string(),
             (Op::WideConst(id), _) => match (self.func.wide_bits(id), ty) {
                 (bits, Type::F128) => format!("0xL{:032X}", bits.rotate_left(64)),
-                (0, Type::V128) => "zeroinitializer".into(),
-                (bits, Type::V128) => format!("<{}>", commas(bits.to_le_bytes().map(|byte| format!("i8 {byte}")))),
+                (bits, _) if ty.is_vector() => super::vector::constant(ty, bits),
                 (bits, _) => (bits as i128).to_string(),
             },
             (Op::Global(global), _) => self.module.name(global),
@@ -183,19 +183,19 @@ impl Body<'_, '_> {
     }
 
     /// An operand. In a dump of an invalid function it may have been removed.
-    fn value(&self, value: Value) -> String {
+    pub fn value(&self, value: Value) -> String {
         if self.values[value].is_empty() { format!("%removed.{value}") } else { self.values[value].clone() }
     }
 
-    fn typed(&self, value: Value) -> String {
+    pub fn typed(&self, value: Value) -> String {
         format!("{} {}", self.type_of(value), self.value(value))
     }
 
-    fn all_typed(&self, values: &[Value]) -> String {
+    pub fn all_typed(&self, values: &[Value]) -> String {
         commas(values.iter().map(|&value| self.typed(value)))
     }
 
-    fn type_of(&self, value: Value) -> String {
+    pub fn type_of(&self, value: Value) -> String {
         let func = self.func;
         match func.op(value) {
             Op::Call(id) => result_type(&func.calls[id].signature.results),
@@ -203,12 +203,13 @@ impl Body<'_, '_> {
             Op::Overflow { .. } | Op::CompareExchange(_) if let Some(&last) = func.args(value).last() => {
                 tuple_type([func.ty(last), Type::I1].into_iter())
             }
+            Op::Vector(VectorOp::LoadFields { count, ty }) => tuple_type(std::iter::repeat_n(ty, count.into())),
             _ => TYPES.word(func.ty(value)).unwrap_or("tuple").into(),
         }
     }
 
     /// Prints one of the steps that an instruction takes in LLVM, and returns the name of its result.
-    fn step(&mut self, text: String) -> String {
+    pub fn step(&mut self, text: String) -> String {
         let name = self.namer.temporary();
         put!(self, "  {name} = {text}\n");
         name
@@ -236,7 +237,7 @@ impl Body<'_, '_> {
     }
 
     /// A call of `llvm.NAME`, overloaded on the types of `overloads`, with the instruction's operands and `extra`.
-    fn intrinsic(&self, inst: Value, name: &str, overloads: &[Value], extra: &str) -> String {
+    pub fn intrinsic(&self, inst: Value, name: &str, overloads: &[Value], extra: &str) -> String {
         let suffix: String = overloads.iter().flat_map(|&value| [".", TYPE_SUFFIXES.of(self.func.ty(value))]).collect();
         let flags = if self.func.flags(inst).contains(Flags::FAST) { "fast " } else { "" };
         format!(
@@ -244,6 +245,15 @@ impl Body<'_, '_> {
             self.type_of(inst),
             self.all_typed(self.func.args(inst))
         )
+    }
+
+    pub fn unary(&self, inst: Value, op: UnOp) -> String {
+        let may_be_poison = match op {
+            UnOp::Abs if self.func.flags(inst).contains(Flags::NSW) => ", i1 true",
+            UnOp::Abs | UnOp::LeadingZeros | UnOp::TrailingZeros => ", i1 false",
+            _ => "",
+        };
+        self.intrinsic(inst, UNARY_INTRINSICS.of(op), &[inst], may_be_poison)
     }
 
     fn operation(&mut self, inst: Value) -> String {
@@ -266,14 +276,7 @@ impl Body<'_, '_> {
                 Some(word) => format!("{word} {flags}{ty} {}", untyped()),
                 None => self.intrinsic(inst, BINARY_INTRINSICS.of(op), &[inst], ""),
             },
-            (Op::Un(op), _) => {
-                let may_be_poison = match op {
-                    UnOp::Abs if func.flags(inst).contains(Flags::NSW) => ", i1 true",
-                    UnOp::Abs | UnOp::LeadingZeros | UnOp::TrailingZeros => ", i1 false",
-                    _ => "",
-                };
-                self.intrinsic(inst, UNARY_INTRINSICS.of(op), &[inst], may_be_poison)
-            }
+            (Op::Un(op), _) => self.unary(inst, op),
             (Op::Cast(cast), &[a]) => format!("{} {flags}{} to {ty}", CASTS.of(cast), self.typed(a)),
             (Op::ICmp(pred), &[a, _]) => format!("icmp {} {} {}", INT_PREDICATES.of(pred), self.type_of(a), untyped()),
             (Op::FCmp(pred), &[a, _]) => {
@@ -293,9 +296,10 @@ impl Body<'_, '_> {
                 "",
             ),
             (Op::Extract(index), &[tuple]) => format!("extractvalue {}, {index}", self.typed(tuple)),
-            (Op::Splat, &[byte]) => {
-                let first = self.step(format!("insertelement {ty} poison, {}, i64 0", self.typed(byte)));
-                format!("shufflevector {ty} {first}, {ty} poison, <16 x i32> zeroinitializer")
+            (Op::Vector(op), _) => self.vector_operation(inst, op),
+            (Op::Splat, &[lane]) => {
+                let first = self.step(format!("insertelement {ty} poison, {}, i64 0", self.typed(lane)));
+                format!("shufflevector {ty} {first}, {ty} poison, <{} x i32> zeroinitializer", func.ty(inst).lanes())
             }
             _ if let Some(access) = op.access() => self.memory_operation(inst, access),
             (Op::Fence(ordering), _) => format!("fence {}", ORDERINGS.of(ordering)),
@@ -469,7 +473,7 @@ fn switch_edges(func: &Function) -> FxHashMap<(Block, Block), usize> {
 }
 
 /// In decimal when that is short and exact, and otherwise as the bits of a `double`.
-fn float_constant(ty: Type, bits: u64) -> String {
+pub(super) fn float_constant(ty: Type, bits: u64) -> String {
     let value = fold::float_value(ty, bits);
     let decimal = format!("{value:.6e}");
     if value.is_finite() && decimal.parse() == Ok(value) {

@@ -2,6 +2,7 @@
 
 mod function;
 mod signature;
+mod vector;
 
 use std::fmt::Write;
 

@@ -96,7 +96,7 @@ impl<'t> Reader<'t> {
         let layout = self.types.layout(ty, span)?;
         let scalars = layout.flatten(span)?;
         let number = |word| modifiers.argument(word).and_then(|number| number.parse::<u32>().ok());
-        if scalars.iter().any(|&(_, ty)| ty == Type::V128) {
+        if scalars.iter().any(|&(_, ty)| ty.is_vector()) {
             return error(span, "passing a vector is not supported");
         }
         if let Shape::Scalar(ty) = layout.shape {

@@ -5,7 +5,7 @@ use super::{Reader, is_reserved};
 use crate::text::ast::{self, Expr, Inst, Item, Key, Operand};
 use crate::text::spelling::{TYPES, unescape};
 use crate::text::{Result, error};
-use crate::{DataRelocation, Global, Linkage, Span, SymbolKind, Type};
+use crate::{DataRelocation, Global, Linkage, Span, SymbolKind, Type, vector};
 
 /// How far into a global there may be bytes that are not zero.
 const INITIALISED_LIMIT: u64 = 1 << 30;
@@ -38,7 +38,7 @@ impl Image {
 
 /// The bits of a literal of a scalar type.
 pub fn literal(expr: &Expr, ty: Type, span: Span) -> Result<u128> {
-    let lane = |operand: &Operand| literal(&operand.expr, Type::I8, operand.span).map(|bits| bits as u8);
+    let lane = |operand: &Operand| literal(&operand.expr, ty.lane(), operand.span).map(|bits| bits as u64);
     let bits = match expr {
         Expr::Zero | Expr::Undef => Some(0),
         Expr::Integer(number) if ty.is_int() => {
@@ -47,9 +47,9 @@ pub fn literal(expr: &Expr, ty: Type, span: Span) -> Result<u128> {
             (bits == number.cast_unsigned() || number << unused >> unused == *number).then_some(bits)
         }
         Expr::Float(text) => float_literal(text, ty),
-        Expr::Splat(byte) if ty == Type::V128 => Some(u128::from_le_bytes([lane(byte)?; 16])),
-        Expr::Aggregate(lanes) if ty == Type::V128 => {
-            lanes.iter().map(lane).collect::<Result<Vec<_>>>()?.try_into().ok().map(u128::from_le_bytes)
+        Expr::Splat(each) if ty.is_vector() => Some(vector::splat(ty, lane(each)?)),
+        Expr::Aggregate(lanes) if ty.is_vector() && lanes.len() == ty.lanes() as usize => {
+            Some(vector::from_lanes(ty, lanes.iter().map(lane).collect::<Result<Vec<_>>>()?))
         }
         _ => None,
     };

@@ -325,7 +325,7 @@ impl<'t> BodyReader<'_, 't> {
     }
 
     /// The result of an instruction or of a constant expression.
-    fn computed(&mut self, operand: &'t Operand<'t>) -> Result<Values> {
+    pub fn computed(&mut self, operand: &'t Operand<'t>) -> Result<Values> {
         match &operand.expr {
             Expr::Local(name) => match self.locals.get(name) {
                 Some(values) => Ok(values.clone()),

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 use super::data::Step;
 use super::function::{BodyReader, Values};
 use super::types::Shape;
+use super::vector::is_vector_operation;
 use super::{is_reserved, text_of};
 use crate::text::ast::{self, Expr, Inst, Modifiers, Operand, Ty};
 use crate::text::spelling::{BINARY, CASTS, FLAGS, FLOAT, FLOAT_PREDICATES, FORWARDS_VARIADICS, INT_PREDICATES};
@@ -24,6 +25,7 @@ impl<'t> BodyReader<'_, 't> {
     pub fn instruction(&mut self, inst: &'t Inst<'t>) -> Result<Values> {
         let flags = flags(&inst.modifiers);
         let value = match (inst.opcode, &inst.operands[..]) {
+            _ if is_vector_operation(inst) => return self.vector_operation(inst),
             ("call", [callee, arguments @ ..]) => return self.call(inst, callee, arguments),
             ("load" | "store" | "alloca" | "atomicrmw" | "cmpxchg" | "fence", _) => return self.memory_operation(inst),
             ("getelementptr", [base, ..]) => self.element_address(inst, base, flags)?,
@@ -51,20 +53,6 @@ impl<'t> BodyReader<'_, 't> {
                 values[range].copy_from_slice(&part);
                 return Ok(values);
             }
-            // LLVM's idiom for a splat. The other lanes are poison after the first step, so it can fill them.
-            ("insertelement", [vector @ Operand { expr: Expr::Undef, .. }, lane, _]) => {
-                let (ty, lane) = (self.reader.types.scalar(&vector.ty, vector.span)?, self.scalar(lane)?);
-                self.emit(Op::Splat, ty, &[lane])
-            }
-            ("shufflevector", [vector, _, Operand { expr: Expr::Zero, .. }])
-                if let vector = self.scalar(vector)?
-                    && self.func.op(vector) == Op::Splat =>
-            {
-                vector
-            }
-            ("insertelement" | "extractelement" | "shufflevector", _) => {
-                return error(self.span, format!("the vector operation `{}` is not supported", inst.opcode));
-            }
             (opcode, [from]) if let Some(cast) = CASTS.parse(opcode) => {
                 let (value, to) = (self.scalar(from)?, self.reader.types.scalar(&inst.ty, inst.span)?);
                 self.cast(cast, value, to, flags)
@@ -83,9 +71,6 @@ impl<'t> BodyReader<'_, 't> {
         let Some(ty) = args.first().map(|&first| self.func.ty(first)) else { return self.malformed(inst.opcode) };
         let mut words = inst.modifiers.words();
         let (op, ty) = match inst.opcode {
-            opcode if ty == Type::V128 => {
-                return error(self.span, format!("vector arithmetic (`{opcode}`) is not supported"));
-            }
             "icmp" if let Some(pred) = words.find_map(|word| INT_PREDICATES.parse(word)) => (Op::ICmp(pred), Type::I1),
             "fcmp" if let Some(pred) = words.find_map(|word| FLOAT_PREDICATES.parse(word)) => {
                 (Op::FCmp(pred), Type::I1)

@@ -82,7 +82,9 @@ impl<'t> BodyReader<'_, 't> {
         let constant = |value| self.func.as_const(value);
         let mut flags = flags(&inst.modifiers);
         let (op, count) = match (stem, &args[..]) {
-            _ if ty == Type::V128 => return error(self.span, format!("vector arithmetic (`{name}`) is not supported")),
+            _ if ty.is_vector() || args.first().is_some_and(|&first| self.func.ty(first).is_vector()) => {
+                return self.vector_intrinsic(name, stem, &args, results);
+            }
             _ if let Some((op, signed)) = stem.strip_suffix(".with.overflow").and_then(signed_operation) => {
                 let pair = self.emit(Op::Overflow { op, signed }, Type::Tuple, &args);
                 return if results.len() == 2 { Ok(self.results(pair, results)) } else { self.malformed(name) };

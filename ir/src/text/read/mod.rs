@@ -8,6 +8,7 @@ mod intrinsic;
 mod memory;
 mod metadata;
 mod types;
+mod vector;
 
 use lalrpop_util::ParseError;
 use rustc_hash::FxHashMap;

@@ -135,10 +135,12 @@ impl<'t> Types<'t> {
                 ),
                 None => error(span, format!("the type `{name}` is not supported")),
             },
-            Ty::Vector(16, element) if matches!(**element, Ty::Scalar("i8")) => self.of_scalar(Type::V128, span),
             Ty::Vector(count, element) => {
-                let element = if let Ty::Scalar(name) = **element { name } else { "…" };
-                error(span, format!("the vector type `<{count} x {element}>` is not supported"))
+                let name = format!("<{count} x {}>", if let Ty::Scalar(name) = **element { name } else { "…" });
+                match TYPES.parse(&name) {
+                    Some(ty) => self.of_scalar(ty, span),
+                    None => error(span, format!("the vector type `{name}` is not supported")),
+                }
             }
             Ty::Named(name) => self.named(*name, span),
             Ty::Array(count, element) => {

@@ -87,13 +87,7 @@ fn streams(func: &Function, cx: &Context<'_>, cfg: &Cfg, induction: &Induction<'
         let Some((ty, first)) = func.accessed_type(inst, address).zip(induction.recurrence(func, address)) else {
             continue;
         };
-        let Some(base) = first.base.filter(|_| first.stride != 0) else { continue };
-        let mut key = Address::of(func, cx.word(), base);
-        key.offset.constant = key.offset.constant.wrapping_add(first.start.constant);
-        for &term in &first.start.terms {
-            let mut steps = 0..8;
-            key.offset.add_opened(func, cx.word(), term, &mut |_| steps.next().is_some());
-        }
+        let Some(key) = (first.stride != 0).then(|| first.opened_start(func, cx.word())).flatten() else { continue };
         let walker = induction.counter(func.strip_offsets(address).0).map(|counter| counter.phi);
         let offset_in = |stream: &Stream| {
             let is_alike = (stream.first.stride, stream.walker) == (first.stride, walker);

@@ -44,6 +44,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             });
             if let Some((trips, exit)) = counted.min()
                 && let exit_index = func.succs(exit.0).iter().position(|&succ| succ == exit.1).unwrap_or(0)
+                && !crate::passes::vectorise::is_preferred(func, cx, &cfg, shape, trips)
                 && shape.close(func, &mut ssa)
             {
                 cx.remark(Outcome::Applied, func.loc(func.terminator(exit.0)), || {

@@ -23,6 +23,7 @@ const FACTORS: [(u32, u64); 2] = [(12, 4), (28, 2)];
 const FACTORS_ON_THUMB: [(u32, u64); 2] = [(5, 4), (12, 2)];
 /// A loop that is entered less often than this, per call, is not worth its size.
 const COLD: f32 = 0.05;
+const SELDOM_REPEATS: f32 = 0.8;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     if !matches!(cx.level, OptLevel::O2 | OptLevel::O3) || cx.cfg(func).loops.is_empty() {
@@ -35,7 +36,11 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
         let Some(size) = copyable_size(func, shape.blocks(), factors[1].0) else { continue };
         let is_call = |inst| matches!(func.op(inst), Op::Call(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_));
-        if shape.blocks().iter().any(|&block| func.insts(block).any(is_call))
+        // The vectoriser has chosen its own factor, and leaves little for the scalar loop.
+        let is_vector =
+            |inst| matches!(func.op(inst), Op::Vector(_)) || func.op(inst) == Op::Phi && func.ty(inst).is_vector();
+        if shape.blocks().iter().any(|&block| func.insts(block).any(|inst| is_call(inst) || is_vector(inst)))
+            || is_known_to_be_short(func, shape)
             || frequencies.block(shape.preheader) < COLD
             || shape.exits(func).len() != 1
         {
@@ -60,6 +65,11 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
     }
     changed && (func.remove_unreachable_blocks(), true).1
+}
+
+fn is_known_to_be_short(func: &Function, shape: SimpleLoop<'_>) -> bool {
+    let Op::CondBr(Some(odds)) = func.op(func.terminator(shape.latch)) else { return false };
+    (if func.succs(shape.latch)[0] == shape.header { odds } else { odds.opposite() }).chance() < SELDOM_REPEATS
 }
 
 fn unroll(

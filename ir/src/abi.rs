@@ -169,6 +169,7 @@ impl Classifier {
 mod tests {
     use super::Location::*;
     use super::*;
+    use crate::Type;
 
     fn places(target: Target, params: Vec<Param>) -> Vec<Location> {
         Assignment::new(target, &Signature { params, ..Signature::default() }).params.to_vec()

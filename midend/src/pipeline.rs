@@ -65,6 +65,7 @@ passes! {
     VECTORISE "vectorise" Function(vectorise::run) "Runs several iterations of a loop at once in NEON registers";
     PARTIAL_UNROLL "partial-unroll" Function(unroll::partial::run) "Unrolls small counted loops two or four times";
     UNROLL "unroll" Function(unroll::full::run) "Unrolls loops with few iterations completely";
+    PEEL "peel" Function(unroll::first::run) "Runs the first iterations of a loop before it, to settle a test of its counter";
     LOAD_PRE "load-pre" Function(loads::run) "Removes loads that are redundant on most paths or round a loop";
     DEAD_STORES "dead-stores" Function(dead_stores::run) "Removes stores that are never read";
     EXPAND_MEMORY "expand-memory" Function(expand_memory::run) "Makes small fixed-size mem* calls loads and stores";
@@ -130,6 +131,7 @@ static OPTIMISED: &[Stage] = &[
         Run(&PROPAGATE),
         Run(&LICM),
         Run(&UNROLL),
+        Run(&PEEL),
         Run(&UNSWITCH),
         All(CANONICALISE),
         Run(&LOOP_IDIOMS),

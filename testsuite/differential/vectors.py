@@ -220,6 +220,14 @@ class Function:
             self.carried.append(previous)
             last.append(f"r0 = {self.expression(rng.choice([0, 0, 1])).text};")
             self.values += [previous] * 2
+        elif rng.random() < 0.1:
+            ramp = whole("r0", rng.choice(TYPES))
+            self.carried.append(ramp)
+            last.append(f"r0 = {binary(ramp, '+', self.params[0]).text};")
+            self.values += [ramp] * 2
+        if rng.random() < 0.1:
+            test = f"i {rng.choice(COMPARES)} {rng.randrange(5)}"
+            self.values += [choice(test, self.leaf(), self.constant())] * 2
         for number in range(rng.randrange(4)):
             value = self.some()
             local = cast(value, rng.choice([value.type, rng.choice(TYPES)]))
@@ -233,7 +241,9 @@ class Function:
         lines, lead = self.body(), self.streams[0]
         moves = "".join(f", {it.name} += {it.stride}" for it in self.streams if it.stride > 0)
         head = f"for (; i < n; i++{moves if self.form != 'index' else ''})"
-        if self.form == "walk":
+        if self.form == "index" and self.rng.random() < 0.2:
+            head = f"for (; {self.rng.choice(['i + 1 < n + 1', 'i + 1 <= n', 'i != n'])}; i++)"
+        elif self.form == "walk":
             head = f"for ({self.index} left = n; left--; i++{moves})"
         elif self.form == "end" and lead.stride > 0:
             head = f"for ({lead.type} *end = a + n * {lead.stride}; a {self.rng.choice(['<', '!='])} end; i++{moves})"

@@ -202,7 +202,10 @@ fn fields(cx: &mut Cx, inst: Value, op: VectorOp) {
         VectorOp::LoadFields { count, ty } => (ty, (0..count).map(|at| cx.output(at.into(), Class::Quad)).collect()),
         _ => (func.ty(func.arg(inst, 1)), func.args(inst)[1..].iter().map(|&field| cx.reg(field)).collect()),
     };
-    let earlier = std::iter::successors(func.prev_inst(inst), |&inst| func.prev_inst(inst)).take(NEIGHBOURHOOD);
+    // A field that is stored as it was loaded can stay where it is.
+    let is_kept = |&(field, place): &(&Value, u32)| func.op(*field) == Op::Extract(place);
+    let model = func.args(inst)[1..].iter().zip(0..).find(is_kept).map_or(inst, |(&field, _)| func.arg(field, 0));
+    let earlier = std::iter::successors(func.prev_inst(model), |&inst| func.prev_inst(inst)).take(NEIGHBOURHOOD);
     let turn = earlier.filter(|&inst| as_vector(cx, inst).is_some_and(VectorOp::touches_memory)).count();
     let (is_load, first) = (op != VectorOp::StoreFields, 28 - 4 * (turn % 4) as u8);
     cx.emit(Inst::Fields(Box::new(Fields { is_load, lanes: Lanes::of(ty), regs, first, base, moved })));

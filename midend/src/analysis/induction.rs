@@ -316,6 +316,10 @@ impl Counter {
 }
 
 impl CountedExit {
+    pub fn step(&self) -> i64 {
+        self.recurrence.stride
+    }
+
     /// Whether the exit is taken in the last of so many iterations.
     pub fn build_is_taken(&self, builder: &mut Builder<'_>, iterations: Value) -> Value {
         let tested = self.recurrence.build_last(builder, iterations, builder.func.ty(self.tested));

@@ -8,8 +8,9 @@ body() { bad "$1" 2 "define i32 @f(i32 %x, ptr %p) {\n$2\nret i32 0\n}"; }
 
 test_unsupported_forms_are_named() {
     body 'odd integer width `i33`' '%y = zext i32 %x to i33'
-    body 'vector type `<4 x i32>`' '%y = load <4 x i32>, ptr %p'
-    body 'vector arithmetic \(`add`\)' '%y = add <16 x i8> undef, undef'
+    body 'vector type `<3 x i32>`' '%y = load <3 x i32>, ptr %p'
+    body 'vector operation `udiv`' '%y = udiv <16 x i8> undef, undef'
+    body 'vector operation `shufflevector`' '%y = shufflevector <2 x i64> undef, <2 x i64> undef, <2 x i32> <i32 3, i32 3>'
     body 'type `half`' '%y = load half, ptr %p'
     body 'intrinsic `llvm.aarch64.crc32b`' '%y = call i32 @llvm.aarch64.crc32b(i32 %x, i32 %x)'
     body '`atomicrmw umax`' '%y = atomicrmw umax ptr %p, i32 1 seq_cst'

@@ -15,11 +15,14 @@ use crate::context::Context;
 use crate::edit::clone::Cloner;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::ssa::SsaBuilder;
+use crate::passes::vectorise;
 use crate::pattern::Pattern;
 
 const MOST_TRIPS: u32 = 32;
 /// The size of the unrolled loop, in instructions.
 const MOST_SIZE: u32 = 224;
+/// A vector loop already spends little on its count.
+const MOST_VECTOR_SIZE: u32 = 32;
 const MOST_SIZE_FOR_SIZE: u32 = 8;
 /// An unrolled loop may leave the one around it innermost.
 const ROUNDS: usize = 2;
@@ -38,13 +41,14 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             else {
                 continue;
             };
+            let limit = if vectorise::has_vectors(func, shape) { limit.min(MOST_VECTOR_SIZE) } else { limit };
             let tests = shape.exits(func).into_iter().filter(|&(from, _)| cfg.dominators.dominates(from, shape.latch));
             let counted = tests.filter_map(|exit| {
                 Some((count_trips(func, cx.world, shape, exit, MOST_TRIPS.min(limit / size).max(1))?, exit))
             });
             if let Some((trips, exit)) = counted.min()
                 && let exit_index = func.succs(exit.0).iter().position(|&succ| succ == exit.1).unwrap_or(0)
-                && !crate::passes::vectorise::is_preferred(func, cx, &cfg, shape, trips)
+                && !vectorise::is_preferred(func, cx, &cfg, shape, trips)
                 && shape.close(func, &mut ssa)
             {
                 cx.remark(Outcome::Applied, func.loc(func.terminator(exit.0)), || {
@@ -63,7 +67,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
 }
 
 /// Runs the first `count` iterations of a closed loop in front of it.
-fn peel(func: &mut Function, shape: SimpleLoop<'_>, count: u32, cloner: &mut Cloner, is_reducible: bool) {
+pub(super) fn peel(func: &mut Function, shape: SimpleLoop<'_>, count: u32, cloner: &mut Cloner, is_reducible: bool) {
     let mut entry = Some(shape.preheader);
     for _ in 0..count {
         let Some(from) = entry.filter(|&from| func.succs(from).contains(&shape.header)) else { return };

@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::edit::clone::Cloner;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::ssa::SsaBuilder;
+use crate::passes::vectorise;
 
 /// The largest body, in instructions, for each factor.
 const FACTORS: [(u32, u64); 2] = [(12, 4), (28, 2)];
@@ -36,10 +37,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let Some(shape) = SimpleLoop::new(func, &cfg.loops, id) else { continue };
         let Some(size) = copyable_size(func, shape.blocks(), factors[1].0) else { continue };
         let is_call = |inst| matches!(func.op(inst), Op::Call(_) | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_));
-        // The vectoriser has chosen its own factor, and leaves little for the scalar loop.
-        let is_vector =
-            |inst| matches!(func.op(inst), Op::Vector(_)) || func.op(inst) == Op::Phi && func.ty(inst).is_vector();
-        if shape.blocks().iter().any(|&block| func.insts(block).any(|inst| is_call(inst) || is_vector(inst)))
+        if shape.blocks().iter().any(|&block| func.insts(block).any(is_call))
+            // The vectoriser has chosen its own factor, and leaves little for the scalar loop.
+            || vectorise::has_vectors(func, shape)
             || is_known_to_be_short(func, shape)
             || frequencies.block(shape.preheader) < COLD
             || shape.exits(func).len() != 1

@@ -1,9 +1,9 @@
 //! Addresses that step evenly only if a narrow index does not wrap, which is tested before the vector loop.
 
-use minicc_ir::{BinOp, Function, Type, Value};
+use minicc_ir::{BinOp, Flags, Function, Type, Value};
 
 use crate::analysis::address::{Sum, Term};
-use crate::analysis::induction::{Induction, Recurrence};
+use crate::analysis::induction::{Counter, Induction, Recurrence};
 use crate::pattern::Pattern;
 
 /// A word cannot wrap while its quotient by at most this indexes one object.
@@ -15,6 +15,22 @@ pub struct InRange {
     pub lowest: Recurrence,
     pub spread: i64,
     pub bits: u32,
+}
+
+/// Rotating `for (; i + 1 < n; i++)` can leave `i` as a phi that follows another a step behind.
+pub fn add_lagging_counters(func: &Function, induction: &mut Induction<'_>) {
+    let shape = induction.shape;
+    for phi in func.phis(shape.header) {
+        let (start, next) = (func.incoming(phi, shape.preheader), func.incoming(phi, shape.latch));
+        let Some(&Counter { start: ahead, step, .. }) = induction.counter(next) else { continue };
+        let distance = match func.as_const(start) {
+            Some(start) => func.as_const(ahead).map(|ahead| ahead.wrapping_sub(start)),
+            None => func.as_add_const(ahead).filter(|it| it.0 == start).map(|it| it.1),
+        };
+        if distance.is_some_and(|it| func.ty(phi).is_small_int() && func.ty(phi).signed(it) == step) {
+            induction.counters.push(Counter { phi, start, next, step, flags: Flags::empty() });
+        }
+    }
 }
 
 pub fn address(

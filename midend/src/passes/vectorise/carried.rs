@@ -18,6 +18,8 @@ pub struct Carried {
 pub enum Role {
     /// The phi is a `Kind::Previous`: its next value does not depend on it.
     Previous(Id),
+    /// The phi is a `Kind::Counter`, whose step is not a constant.
+    Ramp(Id),
     /// The next value is the phi combined with these terms, in any order.
     Reduction(BinOp, Terms),
     /// The phi takes an invariant value in each iteration where the mask is set.
@@ -54,10 +56,18 @@ impl Carried {
             (graph.nodes[node.0].kind, graph.nodes[node.0].args) = (Kind::Previous(phi), smallvec![next]);
             return Some(Self { phi, role: Role::Previous(node) });
         }
+        if let Some([a, b]) = graph.as_bin(next, BinOp::Add)
+            && let step = if a == node { b } else { a }
+            && (a == node || b == node)
+            && graph[step].kind.is_invariant()
+        {
+            (graph.nodes[node.0].kind, graph.nodes[node.0].args) = (Kind::Counter(phi), smallvec![step]);
+            return Some(Self { phi, role: Role::Ramp(step) });
+        }
         if let (Kind::Select, &[mask, yes, no]) = (graph[next].kind, &graph[next].args[..])
             && let value = if yes == node { no } else { yes }
             && (yes == node || no == node)
-            && matches!(graph[value].kind, Kind::Constant(_) | Kind::Invariant(_))
+            && graph[value].kind.is_invariant()
         {
             let mask = if yes == node { graph.not(mask) } else { mask };
             return Some(Self { phi, role: Role::Flag { mask, value } });
@@ -71,6 +81,7 @@ impl Carried {
     pub fn roots(&self) -> SmallVec<[Id; 2]> {
         match self.role {
             Role::Previous(node) | Role::Flag { mask: node, .. } => smallvec![node],
+            Role::Ramp(_) => SmallVec::new(),
             Role::Reduction(_, ref terms) => terms.iter().map(|term| term.node).collect(),
         }
     }

@@ -24,7 +24,7 @@ pub enum Kind {
     Invariant(Value),
     /// What a field of a stream holds at the start of the iteration.
     Field(usize),
-    /// The phi of a counter.
+    /// `[step]`: a phi that grows by an invariant.
     Counter(Value),
     /// `[next]`: a phi that has what that was in the last iteration.
     Previous(Value),

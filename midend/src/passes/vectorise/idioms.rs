@@ -5,7 +5,7 @@ use minicc_ir::{BinOp, Flags, IntPred, Type, UnOp, low_bits};
 
 use super::graph::{Graph, Id, Kind, MASK};
 use crate::analysis::fact::Fact;
-use crate::analysis::transfer::cannot_wrap;
+use crate::analysis::transfer::{self, cannot_wrap};
 
 /// The most compares that a test of a bit in a constant is made into.
 const MOST_RUNS: u32 = 6;
@@ -26,7 +26,12 @@ impl Graph {
                 let set = self.resize(set, ty, true);
                 Some(self.neg(set))
             }
-            BinOp::LShr | BinOp::AShr if constant == Some(1) => self.average(a, op == BinOp::AShr, fact),
+            BinOp::AShr if constant == Some(1) => self.average(a, true, fact),
+            BinOp::LShr if constant == Some(1) => self.average(a, false, fact).or_else(|| {
+                let fact = transfer::binary(BinOp::AShr, Flags::empty(), ty, &self[a].fact, &self[b].fact);
+                let signed = self.average(a, true, fact)?;
+                Some(self.bin_const(BinOp::And, signed, ty.mask() >> 1))
+            }),
             BinOp::RotR => Some(self.rotation(a, b)),
             _ if op.is_min_max() => self.saturation(op, a, constant?, fact),
             _ if op.is_division() => self.division(op, a, constant?),

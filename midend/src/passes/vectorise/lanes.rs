@@ -4,7 +4,7 @@
 //! anything.
 
 use minicc_ir::vector::{self, Shuffle, VectorOp};
-use minicc_ir::{BinOp, Block, Builder, Function, IntPred, Loc, Op, Position, Type, Value};
+use minicc_ir::{BinOp, Block, Builder, Function, IntPred, Loc, Op, Position, Type, Value, fold};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -96,6 +96,11 @@ impl<'a> Lanes<'a> {
     }
 
     pub fn bin(&mut self, op: BinOp, a: Value, b: Value) -> Value {
+        let ty = self.func.ty(a);
+        if let (Some(a), Some(b)) = (self.func.as_wide_const(a), self.func.as_wide_const(b)) {
+            let lane = |at| fold::binary(op, ty.lane(), vector::lane(ty, a, at), vector::lane(ty, b, at));
+            return self.func.wide_constant(ty, vector::from_lanes(ty, (0..ty.lanes()).filter_map(lane)));
+        }
         let neutral =
             Some(if op == BinOp::And { u128::MAX } else { 0 }).filter(|_| op.is_bitwise() || op == BinOp::Add);
         let is_neutral = |value| neutral.is_some() && self.func.as_wide_const(value) == neutral;
@@ -148,12 +153,18 @@ impl<'a> Lanes<'a> {
     /// Keeps the low half of each lane, or the high half.
     pub fn narrow(&mut self, values: &[Value], high: bool) -> Parts {
         let bits = self.bits(values[0]) / 2;
-        let upper_halves = VectorOp::Shift(BinOp::LShr, bits as u8);
-        let is_shifted = |&value: &Value| {
-            [upper_halves, VectorOp::Shift(BinOp::AShr, bits as u8)].map(Op::Vector).contains(&self.func.op(value))
-        };
-        if !high && values.iter().all(is_shifted) {
-            return self.narrow(&values.iter().map(|&value| self.func.arg(value, 0)).collect::<Parts>(), true);
+        // What is shifted down by half a lane or more comes from the high half alone.
+        if let Op::Vector(VectorOp::Shift(op @ (BinOp::LShr | BinOp::AShr), amount)) = self.func.op(values[0])
+            && !high
+            && u32::from(amount) >= bits
+            && values.iter().all(|&value| self.func.op(value) == self.func.op(values[0]))
+        {
+            let halves = self.narrow(&values.iter().map(|&value| self.func.arg(value, 0)).collect::<Parts>(), true);
+            let rest = amount - bits as u8;
+            return halves
+                .into_iter()
+                .map(|it| if rest == 0 { it } else { self.same(VectorOp::Shift(op, rest), &[it]) })
+                .collect();
         }
         let zero = self.constant(bits, 0);
         let pair =

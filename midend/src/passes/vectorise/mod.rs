@@ -28,7 +28,7 @@ use smallvec::{SmallVec, smallvec};
 
 use self::carried::Carried;
 use self::graph::{Graph, Id, Kind};
-use self::streams::{Hazard, Memory};
+use self::streams::{Hazard, Memory, Stream};
 use self::translate::Body;
 use self::widths::Widths;
 use crate::analysis::address::Address;
@@ -41,7 +41,7 @@ use crate::edit::ssa::SsaBuilder;
 
 const MOST_BLOCKS: usize = 24;
 const MOST_INSTRUCTIONS: usize = 400;
-const MOST_HAZARDS: usize = 8;
+const MOST_HAZARDS: usize = 16;
 const FEWEST_LANES: u32 = 4;
 /// The most registers that one value takes.
 const MOST_PARTS: u32 = 8;
@@ -95,8 +95,15 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     changed
 }
 
-fn applies(cx: &Context<'_>) -> bool {
+pub fn applies(cx: &Context<'_>) -> bool {
     cx.target().is_aarch64() && matches!(cx.level, OptLevel::O2 | OptLevel::O3)
+}
+
+/// Whether the loop computes on vectors, or moves several.
+pub fn has_vectors(func: &Function, shape: SimpleLoop<'_>) -> bool {
+    let is_move = |&inst: &Value| func.args(inst).get(1).is_some_and(|&stored| func.ty(stored).is_vector());
+    func.insts(shape.header).any(|inst| matches!(func.op(inst), Op::Vector(_)))
+        || func.insts(shape.header).filter(is_move).nth(1).is_some()
 }
 
 /// Whether a loop of a few `trips` is better left for this pass than unrolled.
@@ -131,14 +138,14 @@ fn is_window(func: &Function, cx: &Context<'_>, plan: &Plan<'_>) -> bool {
         terms
             .chain([stride(*base)])
             .sum::<Option<i64>>()
-            .is_some_and(|it| it.unsigned_abs() <= 4 * family.element as u64)
+            .is_some_and(|it| it.unsigned_abs() <= 8 * family.element as u64)
     };
     let is_alone = outer.own_blocks().count() + inner.blocks().len() == outer.blocks().len();
     is_alone && !plan.memory.streams.iter().any(|stream| stream.is_stored) && families.iter().all(slides)
 }
 
 /// Whether the loop is small, leaves only at its end, and does nothing but compute, load and store.
-fn is_simple(func: &Function, shape: SimpleLoop<'_>) -> bool {
+pub fn is_simple(func: &Function, shape: SimpleLoop<'_>) -> bool {
     let is_plain = |(count, inst): (usize, Value)| {
         count < MOST_INSTRUCTIONS
             && match func.op(inst) {
@@ -161,7 +168,8 @@ impl<'a> Plan<'a> {
         aliasing: &mut Aliasing<'_>,
         shape: SimpleLoop<'a>,
     ) -> Option<Self> {
-        let induction = is_simple(func, shape).then(|| Induction::new(func, shape, cx.word()))?;
+        let mut induction = is_simple(func, shape).then(|| Induction::new(func, shape, cx.word()))?;
+        affine::add_lagging_counters(func, &mut induction);
         let is_carriable = |phi| func.ty(phi).is_small_int() || induction.counter(phi).is_some();
         (!induction.counters.is_empty() && func.phis(shape.header).all(is_carriable)).then_some(())?;
         let memory = Memory::new(func, cx.world, cfg, &induction, aliasing)?;
@@ -192,9 +200,25 @@ impl<'a> Plan<'a> {
         let mut plan =
             Self { induction, exit, memory, graph, fields, changes, carried, widths, stages, hazards, keeps_last };
         let trips = plan.constant_trips(func);
+        (trips.is_some() || !plan.is_probably_short()).then_some(())?;
         plan.stages = plan.choose_stages(size.saturating_sub(2).max(2), trips)?;
         plan.hazards = plan.memory.hazards(plan.stages[0]).filter(|it| it.len() <= MOST_HAZARDS)?;
         Some(plan)
+    }
+
+    /// Whether it looks like the loops that codecs run a few times each: a copy in chunks of the author's choosing, or a
+    /// count that is not one of elements, such as `length -= 255`.
+    fn is_probably_short(&self) -> bool {
+        let streams = &self.memory.streams;
+        let is_moved = |stream: &Stream| {
+            self.fields[stream.fields()].iter().zip(0..).all(|(&id, place)| match self.graph[id].kind {
+                Kind::Field(field) => streams.iter().any(|from| from.fields().start + place == field),
+                kind => kind.is_invariant(),
+            })
+        };
+        let only_moves = self.carried.is_empty() && streams.iter().filter(|it| it.is_stored).all(is_moved);
+        let counts_elements = || streams.iter().any(|it| self.memory.family(it).start.stride % self.exit.step() == 0);
+        !self.exit.is_exact && (only_moves || !counts_elements())
     }
 
     fn constant_trips(&self, func: &mut Function) -> Option<u64> {

@@ -231,7 +231,8 @@ impl Stager<'_> {
             builder.br(after);
         }
         (turn.lanes.before, turn.lanes.block) = (after, after);
-        let carried = plan.carried.iter().zip(totals).map(|(carried, totals)| turn.finish(carried, &totals)).collect();
+        let carried =
+            plan.carried.iter().zip(totals).map(|(carried, totals)| turn.finish(carried, &totals, count)).collect();
         Progress { block: after, done: end, carried }
     }
 

@@ -89,11 +89,15 @@ pub fn body(
     let (shape, (graph, nodes, states, tests)) = (induction.shape, Default::default());
     let mut this = Translator { func, world, cfg, shape, memory, graph, nodes, states, tests };
     for phi in func.phis(shape.header) {
-        let (kind, fact) = match induction.counter(phi).filter(|_| func.ty(phi).is_int()) {
-            Some(counter) => (Kind::Counter(phi), this.counter_fact(counter, most_trips)),
-            None => (Kind::Opaque, this.outside_fact(phi)),
+        let ty = graph_type(func.ty(phi));
+        let node = match induction.counter(phi).filter(|_| func.ty(phi).is_int()) {
+            Some(counter) => {
+                let step = this.graph.constant(ty, counter.step as u64);
+                this.graph.add(Kind::Counter(phi), ty, &[step], this.counter_fact(counter, most_trips))
+            }
+            None => this.graph.add(Kind::Opaque, ty, &[], this.outside_fact(phi)),
         };
-        let node = this.graph.add(kind, graph_type(func.ty(phi)), &[], fact);
+
         this.nodes.insert(phi, node);
     }
     shape.blocks().iter().try_for_each(|&block| this.block(block))?;

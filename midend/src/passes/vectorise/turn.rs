@@ -289,7 +289,7 @@ impl<'a> Turn<'a> {
                 plan.memory.streams.iter().filter(|it| it.fields().contains(&field)).for_each(|it| self.load(it));
                 self.get(id, width.bits)
             }
-            Kind::Counter(phi) => self.counter(phi, width.bits),
+            Kind::Counter(phi) => self.counter(phi, operands[0][0]),
             Kind::Previous(phi) => self.previous(phi, &operands[0]),
             _ => {
                 let part = |part| self.operation(id, width, &operands.iter().map(|it| it[part]).collect::<Parts>());
@@ -356,16 +356,16 @@ impl<'a> Turn<'a> {
         self.lanes.splat(start)
     }
 
-    fn counter(&mut self, phi: Value, bits: u32) -> Parts {
-        let (ty, step) = (Type::int_vector(bits), self.plan.induction.counter(phi).map_or(0, |it| it.step as u64));
-        let ramp =
-            self.lanes.func.wide_constant(ty, vector::from_lanes(ty, (0..16).map(|lane| step.wrapping_mul(lane))));
-        let start = self.start(phi, bits);
+    fn counter(&mut self, phi: Value, step: Value) -> Parts {
+        let (ty, bits, count) = (self.lanes.func.ty(step), self.lanes.bits(step), self.lanes.count);
+        let (start, numbers) =
+            (self.start(phi, bits), self.lanes.func.wide_constant(ty, vector::from_lanes(ty, 0..16)));
+        let ramp = self.lanes.bin(BinOp::Mul, numbers, step);
         let first = self.lanes.bin(BinOp::Add, start, ramp);
-        let (now, count) = (self.carry(first), self.lanes.count);
-        let parts = self.lanes.parts(bits) as u32;
+        let (now, parts) = (self.carry(first), self.lanes.parts(bits) as u32);
         let mut after = |lanes: u32| {
-            let distance = self.lanes.constant(bits, step.wrapping_mul(lanes.into()));
+            let times = self.lanes.constant(bits, lanes.into());
+            let distance = if lanes == 0 { times } else { self.lanes.bin(BinOp::Mul, times, step) };
             self.lanes.bin(BinOp::Add, now, distance)
         };
         let (values, next) = ((0..parts).map(|part| after(part * ty.lanes())).collect(), after(count));
@@ -392,6 +392,7 @@ impl<'a> Turn<'a> {
                 self.get(node, self.plan.widths.of(node).bits);
                 Vec::new()
             }
+            Role::Ramp(_) => Vec::new(),
             Role::Flag { mask, .. } => vec![self.add_term(BinOp::UMax, Term { node: mask, is_subtracted: false })],
             Role::Reduction(op, ref terms) => terms.iter().map(|&term| self.add_term(op, term)).collect(),
         }
@@ -437,8 +438,8 @@ impl<'a> Turn<'a> {
         Totals { registers: (0..count).map(total).collect(), op, signed, is_subtracted }
     }
 
-    /// What a phi of the scalar loop is after the last turn. `lanes` has moved on to the block after the loop.
-    pub fn finish(&mut self, carried: &Carried, totals: &[Totals]) -> Value {
+    /// What a phi of the scalar loop is after `count` iterations. `lanes` has moved on to the block after the loop.
+    pub fn finish(&mut self, carried: &Carried, totals: &[Totals], count: Value) -> Value {
         let start = self.starts[&carried.phi];
         let (graph, ty) = (&self.plan.graph, self.lanes.func.ty(start));
         let mut reduce = |totals: &Totals| {
@@ -453,6 +454,13 @@ impl<'a> Turn<'a> {
                 let last = VectorOp::Lane(((128 / bits).min(self.lanes.count) - 1) as u8);
                 let lane = self.lanes.op(last, Type::int_vector(bits).lane(), &values[values.len() - 1..]);
                 self.lanes.builder().resize(lane, ty, !graph.fits(node, bits, false))
+            }
+            Role::Ramp(step) => {
+                let step = self.invariant(step);
+                let mut builder = self.lanes.builder();
+                let count = builder.resize(count, ty, false);
+                let travel = builder.bin(BinOp::Mul, step, count);
+                builder.bin(BinOp::Add, start, travel)
             }
             Role::Flag { value, .. } => {
                 let value = self.invariant(value);

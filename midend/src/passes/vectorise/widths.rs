@@ -96,7 +96,7 @@ impl Widths {
                 self.ask(args[0], 1, demand.widest.min(most));
                 return;
             }
-            Kind::Counter(_) => (plain(low.max(demand.narrowest)), 0),
+            Kind::Counter(_) => (plain(low.max(demand.narrowest).min(all)), 64),
             Kind::Previous(_) => (plain(graph.fit(id).0), 64),
             Kind::Bin(BinOp::And) if let Some(mask) = graph.as_constant(args[1]) => {
                 (plain(low), need.min(64 - mask.leading_zeros()))
@@ -110,7 +110,8 @@ impl Widths {
             Kind::Bin(_) | Kind::Select => (plain(low), need),
             Kind::Shift(BinOp::Shl, amount) => (plain(low), need.saturating_sub(amount)),
             Kind::Shift(op, amount) => {
-                let whole = whole_operands(graph, args, op == BinOp::AShr, false);
+                // The two right shifts differ only in the bits that they shift in.
+                let whole = whole_operands(graph, args, op == BinOp::AShr || need + amount <= all, false);
                 let width = if lane_bits(need + amount) < whole.bits { plain(lane_bits(need + amount)) } else { whole };
                 (width, need + amount)
             }

@@ -174,7 +174,7 @@ impl<'o> Unit<'o> {
 
     fn is_parallel(&self, module: &Module) -> bool {
         let values: usize = module.functions().map(|(_, function)| function.value_count()).sum();
-        values >= PARALLEL_VALUES && threads::start_pool(self.options.jobs)
+        (values >= PARALLEL_VALUES || self.options.jobs.is_some()) && threads::start_pool(self.options.jobs)
     }
 
     /// Runs the mid end. An `observer` sees each function after each pass, and makes it collect every remark.

@@ -1,6 +1,7 @@
 //! The syntax tree of one external declaration. It is checked, and dropped, as soon as it is parsed.
 
 use minicc_ir::{Span, Visibility};
+use smallvec::SmallVec;
 
 use crate::attribute::AttributeKind;
 use crate::symbol::Symbol;
@@ -149,7 +150,7 @@ pub struct Enumerator {
 pub struct Declarator {
     pub name: Option<Name>,
     /// From the name outwards.
-    pub derivations: Vec<Derivation>,
+    pub derivations: SmallVec<[Derivation; 1]>,
     pub attributes: Vec<Attribute>,
     pub asm_label: Option<Strings>,
 }
@@ -210,7 +211,7 @@ pub enum Designator {
 
 pub struct Declaration {
     pub specifiers: Box<Specifiers>,
-    pub declarators: Vec<(Box<Declarator>, Option<Initializer>)>,
+    pub declarators: SmallVec<[(Box<Declarator>, Option<Initializer>); 1]>,
     /// From `#pragma GCC visibility`.
     pub visibility: Option<Visibility>,
 }

@@ -179,6 +179,9 @@ impl SourceMap {
         if offset < FIRST_EXPANSION_OFFSET {
             return None;
         }
+        if let Some(last) = self.expansions.last().filter(|last| last.start <= offset) {
+            return Some(last);
+        }
         // While preprocessing, the expansion asked about is nearly always a recent one, so the search widens from there.
         let mut count = 4;
         let last = |count: usize| &self.expansions[self.expansions.len().saturating_sub(count)..];

@@ -1,6 +1,7 @@
 //! Declarators and type names (C11 6.7.6 and 6.7.7).
 
 use minicc_ir::Span;
+use smallvec::SmallVec;
 
 use super::attributes::Properties;
 use super::scope::Binding;
@@ -62,7 +63,7 @@ impl Checker<'_> {
                 Derivation::Function(parameters) => {
                     let pending = self.pending_lengths.len();
                     self.scopes.open();
-                    let ty = self.function_type(ty, parameters, span, &mut Vec::new());
+                    let ty = self.function_type(ty, parameters, span, &mut SmallVec::new());
                     self.scopes.close();
                     self.pending_lengths.truncate(pending);
                     ty
@@ -129,7 +130,7 @@ impl Checker<'_> {
         mut result: Ty,
         parameters: &Parameters,
         span: Span,
-        locals: &mut Vec<LocalId>,
+        locals: &mut SmallVec<[LocalId; 8]>,
     ) -> Ty {
         if self.types().is_array(result) || self.types().is_function(result) {
             self.type_error(span, "a function cannot return {}", &[result]);
@@ -144,7 +145,7 @@ impl Checker<'_> {
                 (&[][..], false, names.is_empty() && self.session.options.standard.edition == crate::Edition::C23)
             }
         };
-        let mut types = smallvec::SmallVec::<[Ty; 8]>::new();
+        let mut types = SmallVec::<[Ty; 8]>::new();
         for parameter in list {
             let (base, shared) = self.specifiers(&parameter.specifiers, false);
             let Parameter { specifiers, declarator, span } = parameter;

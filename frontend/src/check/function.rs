@@ -46,9 +46,9 @@ impl Checker<'_> {
         let (result, properties) = self.partial_declarator(base, &shared, declarator, outer, span);
 
         self.scopes.open();
-        let mut locals = Vec::new();
+        let mut locals = smallvec::SmallVec::new();
         if let Parameters::Names(names) = parameters {
-            locals = self.old_style_parameters(names, &definition.old_style_parameters);
+            locals = self.old_style_parameters(names, &definition.old_style_parameters).into();
         }
         let is_old_style = !locals.is_empty();
         let ty = self.function_type(result, parameters, span, &mut locals);

@@ -54,7 +54,7 @@ impl Parser<'_, '_> {
         let first = if self.kind == Kind::Semicolon { None } else { Some(self.labelled_declarator()?) };
         specifiers.attributes = self.claim(start, middle);
         let visibility = self.stream.pragmas.visibility.at(start);
-        let mut declaration = Box::new(Declaration { specifiers, declarators: Vec::new(), visibility });
+        let mut declaration = Box::new(Declaration { specifiers, declarators: Default::default(), visibility });
         if let Some(first) = first {
             self.add_declarator(&mut declaration, middle + 1, first);
         }

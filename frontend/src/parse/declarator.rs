@@ -92,7 +92,7 @@ impl Parser<'_, '_> {
             };
             return self.list(name).map(Parameters::Names);
         }
-        let (scope, mut list) = (self.open_scope(), Vec::new());
+        let (scope, mut list) = (self.open_scope(), Vec::with_capacity(4));
         let is_variadic = loop {
             if self.eat(Kind::Ellipsis) {
                 break true;

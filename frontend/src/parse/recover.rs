@@ -21,6 +21,21 @@ pub enum Wanted {
     While,
 }
 
+impl std::fmt::Display for Wanted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Punctuator(kind) => return write!(f, "'{}'", kind.punctuator()),
+            Self::Declaration => "a declaration",
+            Self::Expression => "an expression",
+            Self::Name => "a name",
+            Self::Statement => "a statement",
+            Self::String => "a string literal",
+            Self::Type => "a type",
+            Self::While => "'while'",
+        })
+    }
+}
+
 /// Reports an error at the token `at` of the external declaration at `start`, and gives whether parsing can go on.
 #[cold]
 pub fn recover(stream: &mut Stream, start: u32, at: u32, wanted: Wanted, checker: &mut Checker) -> bool {
@@ -45,10 +60,7 @@ pub fn recover(stream: &mut Stream, start: u32, at: u32, wanted: Wanted, checker
 fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, wanted: Wanted) -> (Span, String) {
     let text = |token: Token| String::from_utf8_lossy(token.spelling(&session.symbols)).into_owned();
     let after_previous = previous.map_or(Span::NONE, |token| Span::new(token.span.end - 1, token.span.end));
-    let Some(found) = found else {
-        let Wanted::Punctuator(kind) = wanted else { return (after_previous, "unexpected end of file".into()) };
-        return (after_previous, format!("expected '{}' at the end of the file", kind.punctuator()));
-    };
+    let Some(found) = found else { return (after_previous, format!("expected {wanted} at the end of the file")) };
     match (found.kind, text(found).as_str()) {
         (Kind::Other, quote @ ("\"" | "'")) => return (found.span, format!("missing terminating {quote} character")),
         (Kind::Other | Kind::Hash | Kind::HashHash, stray) => {
@@ -68,16 +80,6 @@ fn describe(session: &Session, previous: Option<Token>, found: Option<Token>, wa
     if wanted == Wanted::Punctuator(Kind::Semicolon) && (starts_line || found.kind == Kind::RightBrace) {
         return (after_previous, format!("expected ';' before '{}'", text(found)));
     }
-    let wanted = match wanted {
-        Wanted::Punctuator(kind) => &format!("'{}'", kind.punctuator()),
-        Wanted::Declaration => "a declaration",
-        Wanted::Expression => "an expression",
-        Wanted::Name => "a name",
-        Wanted::Statement => "a statement",
-        Wanted::String => "a string literal",
-        Wanted::Type => "a type",
-        Wanted::While => "'while'",
-    };
     (found.span, format!("expected {wanted} before '{}'", text(found)))
 }
 

@@ -1,5 +1,5 @@
-# Many functions, enough for threads and for output larger than a pipe holds.
-large() { for i in $(seq 400); do echo "int f$i(int *p, int n) { int s = $i; while (n--) s = s * $i + p[n]; return s; }"; done >"$1"; }
+# Functions enough for output larger than a pipe holds. 3000 of them start threads unasked.
+large() { for i in $(seq "${2:-400}"); do echo "int f$i(int *p, int n) { int s = $i; while (n--) s = s * $i + p[n]; return s; }"; done >"$1"; }
 
 test_a_failed_compile_keeps_the_old_output() {
     echo 'int x = ;' >a.c
@@ -137,14 +137,14 @@ test_the_same_executable_on_every_run() {
 }
 
 test_tokens_go_back_to_make() {
-    large a.c
+    large a.c 3000
     printf '.PHONY: all plain\nall: 1.o 2.o\n%%.o:\n\t+minicc -O2 -c a.c -o $@\nplain:\n\tminicc -O2 -c a.c -o 3.o\n' >Makefile
     same "$(make --silent -j4 all plain 2>&1)" ''
     cmp 1.o 3.o
 }
 
 test_a_small_address_space_is_enough() {
-    large a.c
+    large a.c 3000
     ulimit -v 900000
     minicc -O2 -c a.c
 }

@@ -184,7 +184,12 @@ impl Placer<'_> {
                 && self.loops.loop_of(need.block) == self.loops.loop_of(home)
                 && self.can_rebase(&needs, need.block, need.place, step)
         };
-        if let Some(host) = needs.iter().copied().chain(pre_indexed).filter(can_host).max_by_key(|need| need.place) {
+        // A store gives its new pointer only once it has its data, which would hold up the next trip's loads.
+        let is_load = |need: &Need| matches!(func.op(need.user), Op::Load(_) | Op::Vector(VectorOp::LoadFields { .. }));
+        let favours_loads = func.ty(func.arg(sum, 1)) == Type::I64 && needs.iter().any(is_load);
+        let hosts = needs.iter().copied().chain(pre_indexed).filter(can_host);
+        let hosts = hosts.filter(|need| !favours_loads || is_load(need) || need.kind != NeedKind::Other);
+        if let Some(host) = hosts.max_by_key(|need| (favours_loads && is_load(need), need.place)) {
             self.move_before(sum, host.user);
             let is_post_indexed = matches!(host.kind, NeedKind::Access { offset: 0, .. } | NeedKind::Other);
             self.set_address(host.user, if is_post_indexed { base } else { sum });

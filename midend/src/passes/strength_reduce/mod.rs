@@ -78,6 +78,7 @@ struct StreamAccess {
     /// From the first access.
     offset: i64,
     runs_every_time: bool,
+    is_load: bool,
 }
 
 fn streams(func: &Function, cx: &Context<'_>, cfg: &Cfg, induction: &Induction<'_>) -> Option<Vec<Stream>> {
@@ -93,11 +94,12 @@ fn streams(func: &Function, cx: &Context<'_>, cfg: &Cfg, induction: &Induction<'
             let is_alike = (stream.first.stride, stream.walker) == (first.stride, walker);
             key.distance_from(&stream.key).filter(|offset| is_alike && offset.unsigned_abs() < 128)
         };
+        let is_load = func.ty(inst) != Type::Void;
         let runs_every_time = cfg.dominators.dominates(func.block(inst), induction.shape.latch);
         match streams.iter_mut().find_map(|stream| Some((offset_in(stream)?, stream))) {
-            Some((offset, stream)) => stream.accesses.push(StreamAccess { inst, ty, offset, runs_every_time }),
+            Some((offset, stream)) => stream.accesses.push(StreamAccess { inst, ty, offset, runs_every_time, is_load }),
             None => {
-                let accesses = [StreamAccess { inst, ty, offset: 0, runs_every_time }].into_iter().collect();
+                let accesses = [StreamAccess { inst, ty, offset: 0, runs_every_time, is_load }].into_iter().collect();
                 (streams.len() < MOST_STREAMS).then(|| streams.push(Stream { first, key, accesses, walker }))?;
             }
         }

@@ -4,7 +4,7 @@ use minicc_ir::costs::AddressMode;
 use minicc_ir::{Function, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Stream, Subject};
+use super::{Stream, StreamAccess, Subject};
 use crate::analysis::folding::extension_kind;
 use crate::analysis::induction::Counter;
 use crate::context::Context;
@@ -190,9 +190,11 @@ fn indexed(func: &Function, cx: &Context<'_>, stream: &Stream, index: Index) -> 
 }
 
 impl Stream {
-    /// The last access that can move the stream's pointer on.
+    /// The last access that can move the stream's pointer on. On AArch64 a load is better: it waits for no data.
     pub(super) fn stepping_access(&self, cx: &Context<'_>) -> Option<usize> {
         let mode = AddressMode::PostIncrement(self.first.stride);
-        self.accesses.iter().rposition(|access| access.runs_every_time && cx.costs.is_legal_address(access.ty, mode))
+        let can_step = |access: &StreamAccess| access.runs_every_time && cx.costs.is_legal_address(access.ty, mode);
+        let load = self.accesses.iter().rposition(|it| it.is_load && cx.target().is_aarch64() && can_step(it));
+        load.or_else(|| self.accesses.iter().rposition(can_step))
     }
 }

@@ -190,7 +190,10 @@ fn logic(cx: &mut Cx, inst: Value, op: BinOp, [a, b]: [Value; 2]) {
     if ty == Type::I1 && conditions::is_in_flags(cx, inst) {
         return selects::set_if(cx, inst);
     }
-    if op == BinOp::And && fields::try_field(cx, inst) || op == BinOp::Or && try_merge(cx, inst, [a, b]) {
+    // An immediate would leave the inversion to an instruction of its own, and a constant can leave a loop.
+    let is_inverted = ty != Type::I1 && as_not(cx, a).is_some() && cx.can_fold(a);
+    if op == BinOp::And && !is_inverted && fields::try_field(cx, inst) || op == BinOp::Or && try_merge(cx, inst, [a, b])
+    {
         return;
     }
     if let Some(x) = as_not(cx, inst).filter(|_| ty != Type::I1) {
@@ -201,7 +204,8 @@ fn logic(cx: &mut Cx, inst: Value, op: BinOp, [a, b]: [Value; 2]) {
         let b = operands::or_plain(cx, operands::shifted(cx, b, true), b);
         return into_result(cx, |to| Inst::alu(op, size, to, a, b));
     }
-    if let Some(mask) = cx.func.as_const(b).and_then(|bits| mask_for(cx, op, a, bits)) {
+
+    if let Some(mask) = cx.func.as_const(b).filter(|_| !is_inverted).and_then(|bits| mask_for(cx, op, a, bits)) {
         let a = cx.reg(a);
         return into_result(cx, |to| Inst::alu(plain, size, to, a, Operand::Mask(mask)));
     }

@@ -1,7 +1,7 @@
 //! Values that change by a constant on each iteration of a loop, and how often such a loop repeats.
 
 use minicc_ir::graph::Dominators;
-use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, IntPred, Type, Value};
+use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, IntPred, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::address::{Address, Sum, Term};
@@ -12,6 +12,8 @@ use crate::edit::loops::SimpleLoop;
 use crate::pattern::Pattern;
 
 const MOST_STEPS: u32 = 16;
+/// A loop that takes this many bits of a word at a time is soon done with it.
+const FEWEST_BITS: u64 = 6;
 /// How many dominators of a loop are searched for the test that guards it.
 const GUARD_DISTANCE: usize = 8;
 
@@ -121,6 +123,23 @@ impl<'a> Induction<'a> {
 
     pub fn counter(&self, phi: Value) -> Option<&Counter> {
         self.counters.iter().find(|counter| counter.phi == phi)
+    }
+
+    /// Whether an exit counts the bits of a word, several at a time, as `while (bits >= 8)` does. Such a loop is short.
+    pub fn counts_bits(&self, func: &Function, exit: &CountedExit) -> bool {
+        let size = exit.step().unsigned_abs();
+        let is_shift = |value| matches!(func.op(value), Op::Bin(op) if op.is_shift());
+        let shifts_by_step = |phi| func.users(phi).any(|user| is_shift(user) && func.is_const(func.arg(user, 1), size));
+        let is_amount = |counter: &Counter| {
+            let views = [counter.phi, counter.next].into_iter().flat_map(|count| {
+                std::iter::once(count).chain(func.users(count).filter(|&user| matches!(func.op(user), Op::Cast(_))))
+            });
+            views.flat_map(|view| func.uses(view)).any(|usage| usage.index == 1 && is_shift(usage.user))
+        };
+        let tested = self.counters.iter().find(|counter| [counter.phi, counter.next].contains(&exit.tested));
+        size >= FEWEST_BITS
+            && func.ty(exit.tested).is_int()
+            && tested.is_some_and(|counter| is_amount(counter) || func.phis(self.shape.header).any(shifts_by_step))
     }
 
     /// How a pointer or an integer varies, in its own type.

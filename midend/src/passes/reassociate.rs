@@ -18,7 +18,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         // Each regrouping may take a register for the whole loop.
         let mut spare = cx.costs.general_registers() / if cfg.loops.is_innermost(id) { 3 } else { 6 };
         for block in
-            shape.own_blocks().filter(|&block| frequencies.block(block) > 2.0 * frequencies.block(shape.preheader))
+            shape.own_blocks().filter(|&block| frequencies.block(block) > 1.2 * frequencies.block(shape.preheader))
         {
             let mut cursor = func.first_inst(block);
             while let Some(inst) = cursor.filter(|_| spare > 0) {

@@ -266,3 +266,9 @@ define i1 @above_infinity(float %x) {
   %above = fcmp ogt float %x, 0x7FF0000000000000
   ret i1 %above
 }
+
+define i8 @bit_from_the_top(i8 %position) {
+  %low = and i8 %position, 7
+  %amount = sub i8 7, %low
+  ret i8 %amount
+}

@@ -107,3 +107,21 @@ uint32_t every_word(uint32_t hash) {
 // DATA: @unwritten = internal global
 static uint32_t unwritten[1 << 18];
 uint32_t read_unwritten(int i) { return unwritten[i]; }
+
+// A count of bits runs out within a word, so neither loop gets a count of its own, or is unrolled.
+// RUN(BITS): -O2 -Rpass=partial-unroll
+// BITS-NOT: loops.c:[[@LINE+6]]
+// BITS-NOT: loops.c:[[@LINE+6]]
+// BITS-LABEL: move_bits:
+// BITS: cmp w{{[0-9]+}}, #{{7|8|15}}
+// BITS: ret
+uint64_t move_bits(uint8_t *p, uint64_t word, int bits) {
+    for (; bits >= 8; bits -= 8, word >>= 8) *p++ = word;
+    for (; bits <= 56; bits += 8) word |= (uint64_t)*p++ << bits;
+    return word;
+}
+
+// BITS-LABEL: high_bit_first:
+// BITS-NOT: mvn
+// BITS: bic
+int high_bit_first(const uint8_t *p, size_t at) { return p[at >> 3] >> (7 - (at & 7)) & 1; }

@@ -11,8 +11,15 @@ use crate::pattern::Pattern;
 pub const COMMON: Rules = rules![constant_to_right, identity, join_constants, into_constant_select];
 pub const ADD: Rules =
     rules![one_bit_arithmetic, add_negation, add_cancels, factor_out, add_to_difference, add_constant_last];
-pub const SUB: Rules =
-    rules![one_bit_arithmetic, sub_constant, sub_cancels, factor_out, sub_from_constant, pointer_difference];
+pub const SUB: Rules = rules![
+    one_bit_arithmetic,
+    sub_constant,
+    sub_cancels,
+    factor_out,
+    sub_from_mask,
+    sub_from_constant,
+    pointer_difference
+];
 pub const MUL: Rules = rules![one_bit_arithmetic, mul_by_power_of_two, mul_by_bit, scale_of_scale];
 pub const DIVIDE: Rules = rules![divide_by_power_of_two, divide_unsigned, divide_narrower];
 pub const UNARY: Rules = rules![simplify_unary, unchecked_arithmetic, needless_freeze];
@@ -138,6 +145,14 @@ fn sub_cancels(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let (a, b) = cx.as_bin(left, Add)?;
     let (b, c) = both_ways(a, b).find_map(|(a, b)| Some((b, cx.other_operand(right, Add, a)?)))?;
     Some(cx.bin(Sub, b, c))
+}
+
+/// `7 - (x & 7)`  →  `~x & 7`
+fn sub_from_mask(cx: &mut Combiner, inst: Value) -> Option<Value> {
+    let [left, right] = cx.args_array(inst);
+    let (x, mask) = cx.as_bin_const(cx.sole(right)?, And).filter(|&(_, mask)| mask > 1 && cx.is_const(left, mask))?;
+    let inverse = cx.not(x);
+    Some(cx.bin_const(And, inverse, mask))
 }
 
 /// `a - (x + b)`  →  `(a - b) - x`;  `a - (b - x)`  →  `x + (a - b)`;  `-1 - x`  →  `~x`;  `-(x - y)`  →  `y - x`;

@@ -133,7 +133,8 @@ fn cost(func: &Function, cx: &Context<'_>, subject: &Subject<'_>, needs: &[Needs
     } else {
         SEARCH_TRIPS
     };
-    let trips = if cx.for_size() { 1.0 } else { trips };
+    let is_short = subject.exit.as_ref().is_some_and(|exit| subject.induction.counts_bits(func, exit));
+    let trips = if cx.for_size() || is_short { 1.0 } else { trips };
     for stream in &subject.streams {
         let own =
             (Walk::OwnPointer, f32::from(stream.stepping_access(cx).is_none()), 1 + stream.first.start.terms.len(), 1);

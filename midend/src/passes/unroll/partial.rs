@@ -48,7 +48,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
         let induction = Induction::new(func, shape, cx.word());
         let Some(exit) = induction.counted_exit(func, cx.world, &cfg.dominators, shape.latch) else { continue };
-        if exit.may_wrap_count {
+        if exit.may_wrap_count || induction.counts_bits(func, &exit) {
             continue;
         }
         let most_trips = exit.most_trips;

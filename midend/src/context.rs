@@ -11,6 +11,7 @@ use minicc_ir::{Function, Loc, OptLevel, Symbols, Target, Type, predict};
 use crate::Report;
 use crate::analysis::knowledge::World;
 use crate::analysis::ranges::Ranges;
+use crate::pipeline::Pass;
 
 pub struct Context<'a> {
     pub world: World<'a>,
@@ -23,7 +24,7 @@ pub struct Context<'a> {
     pub(crate) report: Report,
     pub(crate) cfg: Option<Rc<Cfg>>,
     /// The passes that have found nothing to do since the function last changed.
-    pub(crate) idle_passes: smallvec::SmallVec<[&'static str; 16]>,
+    pub(crate) idle_passes: smallvec::SmallVec<[&'static Pass; 32]>,
 }
 
 /// The analyses of a function's graph, as it was when they were made.

@@ -196,14 +196,14 @@ impl Manager<'_> {
         if !self.options.admits(pass, name, self.report.bisected.len(), &mut cx.report) {
             return Ok(false);
         }
-        let (is_idle, graph) = (cx.idle_passes.contains(&pass.name), func.cfg_version());
+        let (is_idle, graph) = (cx.idle_passes.iter().any(|&idle| std::ptr::eq(idle, pass)), func.cfg_version());
         cx.pass = pass.name;
         let (changed, time) =
             self.options.guarded(pass, name, || !is_idle && run(func, cx) | (func.cfg_version() != graph))?;
         if changed {
             cx.idle_passes.clear();
         } else {
-            cx.idle_passes.push(pass.name);
+            cx.idle_passes.push(pass);
         }
         if self.options.time {
             *cx.report.times.entry(pass.name).or_default() += time;

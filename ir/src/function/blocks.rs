@@ -118,9 +118,11 @@ impl Function {
 
     /// What each phi of `block` takes from `pred`.
     pub fn edge_args(&self, pred: Block, block: Block) -> SmallVec<[Value; 8]> {
-        let mut phis = self.phis(block).peekable();
-        let index = phis.peek().map_or(0, |_| self.pred_index(block, pred));
-        phis.map(|phi| self.arg(phi, index)).collect()
+        let (mut args, mut index) = (SmallVec::new(), None);
+        for phi in self.phis(block) {
+            args.push(self.arg(phi, *index.get_or_insert_with(|| self.pred_index(block, pred))));
+        }
+        args
     }
 
     /// Whether an edge out of the block may be split or redirected.

@@ -3,10 +3,11 @@
 use minicc_ir::{Block, Function, IntPred, Value};
 use smallvec::SmallVec;
 
-use super::conditions::{Constraint, edge_implications, implied};
+use super::conditions::{Constraint, edge_implications, implications, implied};
 use super::fact::Fact;
 use super::knowledge::World;
 use super::transfer;
+use crate::pattern::Pattern;
 
 const MOST_SUCCESSORS: usize = 8;
 const DEPTH: u32 = 3;
@@ -22,9 +23,15 @@ impl<'a> Nearby<'a> {
     pub fn after(func: &'a Function, world: World<'a>, edges: impl Iterator<Item = (Block, Block)>) -> Self {
         let mut known = SmallVec::new();
         for (from, to) in edges.filter(|&(from, _)| func.succs(from).len() <= MOST_SUCCESSORS) {
-            edge_implications(func, from, &mut |target, subject, constraint| {
-                known.extend((target == to).then_some((subject, constraint)))
-            });
+            let mut learn = |subject, constraint| known.push((subject, constraint));
+            match func.branch_condition(from) {
+                Some(condition) => implications(func, condition, func.succs(from)[0] == to, &mut learn),
+                None => edge_implications(func, from, &mut |target, subject, constraint| {
+                    if target == to {
+                        learn(subject, constraint);
+                    }
+                }),
+            }
         }
         Self { func, world, known }
     }

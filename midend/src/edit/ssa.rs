@@ -3,6 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use minicc_ir::{Block, Function, Loc, Op, Type, Use, Value, Variable};
 
+use smallvec::SmallVec;
+
 use super::remove_trivial_phis;
 
 /// Handles one variable after another, reusing its tables.
@@ -10,6 +12,8 @@ use super::remove_trivial_phis;
 pub struct SsaBuilder {
     blocks: SecondaryMap<Block, BlockState>,
     touched: Vec<Block>,
+    /// The blocks at whose start the value is needed, predecessors first but for cycles.
+    region: Vec<Block>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,7 +59,8 @@ impl SsaBuilder {
 
     /// The variable's value at the start of each of `wanted`. Its definitions are then forgotten.
     pub fn finish(&mut self, func: &mut Function, style: PhiStyle, wanted: &[Block]) -> Vec<Value> {
-        let region = self.explore(func, wanted);
+        self.blocks.resize(self.blocks.keys().len().max(func.block_count()));
+        let mut region = self.explore(func, wanted);
         let undef = func.undef(style.ty);
         self.solve(func, &region, undef);
         let mut phis = Vec::new();
@@ -80,9 +85,10 @@ impl SsaBuilder {
         }
         let mut values: Vec<_> = wanted.iter().map(|&block| resolve(self.blocks[block].at_start)).collect();
         remove_trivial_phis(func, phis, &mut values);
-        for block in self.touched.drain(..).chain(region) {
+        for block in self.touched.drain(..).chain(region.drain(..)) {
             self.blocks[block] = BlockState::default();
         }
+        self.region = region;
         values
     }
 
@@ -120,9 +126,8 @@ impl SsaBuilder {
         self.blocks[block].defined.map_or(self.blocks[block].at_start, Reaching::Value)
     }
 
-    /// The blocks at whose start the value is needed, predecessors first but for cycles.
     fn explore(&mut self, func: &Function, wanted: &[Block]) -> Vec<Block> {
-        let (mut region, mut stack) = (Vec::new(), Vec::new());
+        let (mut region, mut stack) = (std::mem::take(&mut self.region), SmallVec::<[_; 32]>::new());
         for &start in wanted {
             if !std::mem::replace(&mut self.blocks[start].explored, true) {
                 stack.push((start, func.preds(start)));

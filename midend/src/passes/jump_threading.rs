@@ -2,6 +2,8 @@
 //!
 //! Loop headers are left alone, since threading through one would give its loop a second entry.
 
+use std::cell::OnceCell;
+
 use minicc_ir::{Block, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -97,9 +99,7 @@ fn branch_on_each_test(func: &mut Function, tools: &mut Duplicator, block: Block
 
 /// Where `block` goes when it is entered from `pred`, if that is certain.
 fn outcome(func: &Function, cx: &Context<'_>, pred: Block, block: Block) -> Option<Block> {
-    let earlier = |&(from, _): &(Block, Block)| if let &[only] = func.preds(from) { Some((only, from)) } else { None };
-    let edges = std::iter::successors(Some((pred, block)), earlier).take(PATH);
-    let path = Path { func, cx, pred, block, known: Nearby::after(func, cx.world, edges) };
+    let path = Path { func, cx, pred, block, known: OnceCell::new() };
     path.fact(func.arg(func.terminator(block), 0), DEPTH).constant().map(|bits| func.successor_for(block, bits))
 }
 
@@ -108,10 +108,20 @@ struct Path<'a> {
     cx: &'a Context<'a>,
     pred: Block,
     block: Block,
-    known: Nearby<'a>,
+    known: OnceCell<Nearby<'a>>,
 }
 
-impl Path<'_> {
+impl<'a> Path<'a> {
+    /// What the branches on the way in say, if one of them may speak of the value.
+    fn known(&self, value: Value) -> Option<&Nearby<'a>> {
+        let func = self.func;
+        let earlier =
+            |&(from, _): &(Block, Block)| if let &[only] = func.preds(from) { Some((only, from)) } else { None };
+        let edges = std::iter::successors(Some((self.pred, self.block)), earlier).take(PATH);
+        let may_be_tested = !func.has_one_use(value) && func.as_const(value).is_none();
+        may_be_tested.then(|| self.known.get_or_init(|| Nearby::after(func, self.cx.world, edges)))
+    }
+
     /// The value as it was before the block was entered, if it existed then.
     fn before(&self, value: Value) -> Option<Value> {
         match self.func.block_of(value) == Some(self.block) {
@@ -123,7 +133,8 @@ impl Path<'_> {
     fn fact(&self, value: Value, depth: u32) -> Fact {
         let (func, ty) = (self.func, self.func.ty(value));
         let fact = match self.before(value) {
-            Some(value) => self.known.fact(value),
+            Some(value) if let Some(known) = self.known(value) => known.fact(value),
+            Some(value) => transfer::shallow(func, self.cx.world, value, DEPTH, true),
             None if depth == 0 => Fact::any(ty),
             None if let Some(holds) = self.repeats_compare(value) => Fact::exactly(ty, holds.into()),
             None => transfer::evaluate(func, self.cx.world, value, func.flags(value), |arg| self.fact(arg, depth - 1)),
@@ -133,6 +144,7 @@ impl Path<'_> {
 
     fn repeats_compare(&self, compare: Value) -> Option<bool> {
         let (asked, a, b) = self.func.as_icmp(compare)?;
-        self.known.relation(asked, self.before(a)?, self.before(b)?)
+        let (a, b) = (self.before(a)?, self.before(b)?);
+        self.known(a)?.relation(asked, a, b)
     }
 }

@@ -267,6 +267,12 @@ define i1 @above_infinity(float %x) {
   ret i1 %above
 }
 
+; CHECK-LABEL: define dso_local i8 @bit_from_the_top(i8 %position) {
+; CHECK-NEXT: b0:
+; CHECK-NEXT: %t0 = xor i8 %position, -1
+; CHECK-NEXT: %amount = and i8 %t0, 7
+; CHECK-NEXT: ret i8 %amount
+; CHECK-NEXT: }
 define i8 @bit_from_the_top(i8 %position) {
   %low = and i8 %position, 7
   %amount = sub i8 7, %low

@@ -14,16 +14,17 @@ struct Named(u8, Reg);
 
 impl Display for Named {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self(letter, reg) = *self;
-        let number = reg.number() as u8;
-        let digits = [letter, b'0' + number / 10, b'0' + number % 10];
-        let text: &[u8] = match reg {
-            SP if letter == b'x' => b"sp",
-            ZR => &[letter, b'z', b'r'],
-            _ if number < 10 => &[letter, digits[2]],
-            _ => &digits,
-        };
-        f.write_str(str::from_utf8(text).expect("ASCII"))
+        const W: &str = "w0 w1 w2 w3 w4 w5 w6 w7 w8 w9 w10w11w12w13w14w15w16w17w18w19w20w21w22w23w24w25w26w27w28w29w30";
+        const X: &str = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10x11x12x13x14x15x16x17x18x19x20x21x22x23x24x25x26x27x28x29x30";
+        let (Self(letter, reg), at) = (*self, 3 * self.1.number() as usize);
+        let name = at..at + 2 + usize::from(reg.number() >= 10);
+        match (letter, reg) {
+            (b'x', SP) => f.write_str("sp"),
+            (_, ZR) => write!(f, "{}zr", char::from(letter)),
+            (b'w', _) if at < W.len() => f.write_str(&W[name]),
+            (b'x', _) if at < X.len() => f.write_str(&X[name]),
+            _ => write!(f, "{}{}", char::from(letter), reg.number()),
+        }
     }
 }
 

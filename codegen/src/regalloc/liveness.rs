@@ -14,9 +14,11 @@ const LEAVING_LOOP: f32 = 1.0 / 256.0;
 const LEAST_URGENCY: f32 = 1e-24;
 /// Values are followed this many at a time, as the bits of a word.
 const BATCH: usize = 64;
-/// The live sets may hold this many entries per step. Past that, values that span many blocks stay in memory.
-const ENTRIES_PER_STEP: usize = 64;
-const ENTRIES_PAST_BUDGET: usize = 32 * BATCH;
+/// The live sets may hold this many entries for each of the first steps, and for each further one. Past that, a value
+/// that needs more than a few stays in memory.
+const FIRST_STEPS: usize = 32_000;
+const ENTRIES_PER_STEP: [usize; 2] = [64, 12];
+const ENTRIES_PAST_BUDGET: usize = 96;
 
 pub(super) struct Liveness {
     /// Block by block, in rising order, without the block's phis.
@@ -121,14 +123,20 @@ impl Liveness {
             problem,
             blocks: vec![BlockBits::default(); problem.blocks.len()],
             reached: Vec::with_capacity(problem.blocks.len()),
-            budget: ENTRIES_PER_STEP * problem.steps.len(),
+            budget: ENTRIES_PER_STEP[0] * problem.steps.len().min(FIRST_STEPS)
+                + ENTRIES_PER_STEP[1] * problem.steps.len().saturating_sub(FIRST_STEPS),
         };
         let (mut found, mut uses) = (Vec::with_capacity(problem.blocks.len()), &uses[..]);
-        for (batch, number) in ranked.chunks(BATCH).zip(0..) {
-            let count = uses.partition_point(|&(rank, _)| rank / BATCH as u32 == number);
+        for (batch, first) in ranked.chunks(BATCH).zip((0..).step_by(BATCH)) {
+            let count = uses.partition_point(|&(rank, _)| rank < first + BATCH as u32);
             let own = uses.split_off(..count).expect("within the slice");
-            if !search.run(batch, own, |block, bits| found.push((block, batch, bits))) {
-                batch.iter().for_each(|&value| self.is_untracked[value as usize] = true);
+            if search.run(batch, first, own, &mut found) {
+                continue;
+            }
+            let blocks = Groups::new(batch.len(), own.iter().map(|&(rank, block)| (rank - first, block)));
+            for (value, at) in batch.chunks(1).zip(0..) {
+                let own: Vec<_> = blocks[at].iter().map(|&block| (0, block)).collect();
+                self.is_untracked[value[0] as usize] = !search.run(value, 0, &own, &mut found);
             }
         }
         // Each block's start is one place on, and moves to its end as the block is filled.
@@ -197,14 +205,21 @@ impl BlockBits {
 }
 
 impl Search<'_> {
-    /// `uses` are ranks and blocks, the last block last. Reports what is live into each block, unless that is too much.
-    fn run(&mut self, batch: &[u32], uses: &[(u32, u32)], mut report: impl FnMut(u32, u64)) -> bool {
+    /// `uses` are ranks, from `first` up, and blocks, the last block last. Adds to `found` which of the batch are live
+    /// into each block, and says whether the budget allowed that.
+    fn run<'b>(
+        &mut self,
+        batch: &'b [u32],
+        first: u32,
+        uses: &[(u32, u32)],
+        found: &mut Vec<(u32, &'b [u32], u64)>,
+    ) -> bool {
         let problem = self.problem;
         let homes = batch.iter().map(|&value| problem.value(value).def_block);
         homes.clone().enumerate().for_each(|(bit, home)| self.blocks[home as usize].defined |= 1 << bit);
-        uses.iter().for_each(|&(rank, block)| self.blocks[block as usize].needed |= 1 << (rank as usize % BATCH));
+        uses.iter().for_each(|&(rank, block)| self.blocks[block as usize].needed |= 1 << (rank - first));
         let (top, mut block) = (homes.clone().min().unwrap_or(0), uses.last().map_or(0, |&(_, block)| block));
-        let (limit, mut work) = (self.budget.max(ENTRIES_PAST_BUDGET), 0);
+        let (limit, mut work) = (self.budget.max(ENTRIES_PAST_BUDGET * batch.len()), 0);
         while block > top && work < limit {
             let (bits, mut next) = (&mut self.blocks[block as usize], block - 1);
             let unseen = bits.unseen();
@@ -212,7 +227,7 @@ impl Search<'_> {
             if unseen != 0 {
                 self.reached.extend((bits.live_in == 0).then_some(block));
                 bits.live_in |= unseen;
-                work += unseen.count_ones() as usize * problem.edge_numbers_in(block).len();
+                work += unseen.count_ones() as usize + problem.edge_numbers_in(block).len();
                 for edge in problem.edges_in(block).take(limit) {
                     let before = &mut self.blocks[edge.from as usize];
                     before.needed |= unseen;
@@ -226,7 +241,7 @@ impl Search<'_> {
         for block in self.reached.drain(..) {
             let bits = std::mem::take(&mut self.blocks[block as usize].live_in);
             if is_whole {
-                report(block, bits);
+                found.push((block, batch, bits));
             }
             problem.edges_in(block).take(limit).for_each(|edge| self.blocks[edge.from as usize].needed = 0);
         }

@@ -53,7 +53,7 @@ impl Colourer<'_> {
             let taken = if may_displace { low - free - info.barred } else { RegSet::EMPTY };
             if !low.contains(info.reg) {
                 free.iter().chain(taken.iter()).any(|reg| {
-                    let fits = self.force(web, reg, 1);
+                    let fits = self.gain_of(web, reg) > 0.0 && self.force(web, reg, 1);
                     self.settle(fits && self.gain > 0.0)
                 });
             }

@@ -65,7 +65,7 @@ impl Colourer<'_> {
     }
 
     /// What it is worth for a web to have this register in place of its own.
-    fn gain_of(&mut self, web: u32, reg: Reg) -> f32 {
+    pub(super) fn gain_of(&mut self, web: u32, reg: Reg) -> f32 {
         let Web { class, reg: old, .. } = self.webs[web as usize];
         let units = self.problem.file.units(class, old);
         self.count_user(units, -1);

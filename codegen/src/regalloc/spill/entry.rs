@@ -1,13 +1,16 @@
 //! What a block starts with: what its predecessors mostly have, or for a loop what it uses most, so that reloads and
 //! constants stay outside it.
 
-use super::{NONE, RECIPE_COST, Source, Spiller};
+use super::{NEVER, NONE, RECIPE_COST, Source, Spiller};
 use crate::sorting::heaviest_first;
 
 /// A value is in a register at a join if it arrives in one this much of the time.
 const ARRIVING_SHARE: f32 = 0.3;
 /// Outside loops, how many steps before its next use a constant is still kept from block to block.
 const FURTHEST_CARRIED: f32 = 150.0;
+/// Once a function has this many segments, nothing that has been spilled is carried further than this, even in a loop.
+const MANY_SEGMENTS: usize = 250_000;
+const FURTHEST_PAST_BUDGET: f32 = 400.0;
 
 impl Spiller<'_> {
     pub(super) fn enter_block(&mut self) {
@@ -79,11 +82,13 @@ impl Spiller<'_> {
     }
 
     fn may_hold(&self, value: u32) -> bool {
-        // A constant is made again rather than carried far.
-        let is_far = || self.problem.block(self.block).header == NONE && self.next_use(value) > FURTHEST_CARRIED;
-        self.is_live(value)
-            && !self.liveness.is_untracked[value as usize]
-            && !(self.problem.value(value).recipe.is_some() && is_far())
+        let furthest = match self.problem.value(value).recipe {
+            Some(_) if self.problem.block(self.block).header == NONE => FURTHEST_CARRIED,
+            _ if self.out.list.len() > MANY_SEGMENTS && self.out.is_spilled[value as usize] => FURTHEST_PAST_BUDGET,
+            _ => NEVER,
+        };
+        let is_near = if furthest == NEVER { self.is_live(value) } else { self.next_use(value) <= furthest };
+        is_near && !self.liveness.is_untracked[value as usize]
     }
 
     /// What a register at the start of the block is worth to a value, and zero if it is not to have one.

@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub(crate) wants_remarks: bool,
     pub(crate) counts_rules: bool,
     pub(crate) report: Report,
+    /// How many values the function had when they were last in order.
+    pub(crate) compact_size: usize,
     pub(crate) cfg: Option<Rc<Cfg>>,
     /// The passes that have found nothing to do since the function last changed.
     pub(crate) idle_passes: smallvec::SmallVec<[&'static Pass; 32]>,

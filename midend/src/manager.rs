@@ -15,6 +15,10 @@ use crate::context::Context;
 use crate::passes::summarise::{self, Findings};
 use crate::pipeline::{self, Pass, Stage, Step, Work};
 
+/// A function with more values than this outgrows the processor's cache, and is renumbered whenever it has grown by a
+/// third, so that passes keep walking through memory in order.
+const CACHED_VALUES: usize = 30_000;
+
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     pub level: OptLevel,
@@ -127,7 +131,6 @@ impl Manager<'_> {
     fn run_batch(&mut self, batch: Vec<Global>, steps: &[Step], summarises: bool) -> Result<(), Fault> {
         let take = |global| Some(Job { global, func: self.module.bodies[global].take()?, findings: None });
         let mut jobs: Vec<_> = batch.into_iter().filter_map(take).collect();
-
         let is_ordered = self.options.observer.is_some() || self.options.bisect_limit.is_some();
         if self.options.parallel && !is_ordered {
             let reports = parallel::map(
@@ -163,6 +166,7 @@ impl Manager<'_> {
             counts_rules: self.options.verify,
             report: Report::default(),
             cfg: None,
+            compact_size: job.func.value_count(),
             idle_passes: Default::default(),
         };
         job.func.remove_unreachable_blocks();
@@ -204,6 +208,10 @@ impl Manager<'_> {
             cx.idle_passes.clear();
         } else {
             cx.idle_passes.push(pass);
+        }
+        if func.value_count() > (cx.compact_size + cx.compact_size / 3).max(CACHED_VALUES) {
+            func.compact();
+            cx.compact_size = func.value_count();
         }
         if self.options.time {
             *cx.report.times.entry(pass.name).or_default() += time;

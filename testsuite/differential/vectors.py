@@ -146,7 +146,9 @@ class Function:
             case 5:
                 return cast(a, rng.choice(TYPES))
             case 6:
-                return choice(self.condition(depth - 1), a, rng.choice([b, b, literal(0), literal(-1), self.constant()]))
+                return choice(
+                    self.condition(depth - 1), a, rng.choice([b, b, literal(0), literal(-1), self.constant()])
+                )
             case 7:
                 return choice(f"{a.text} {rng.choice(COMPARES)} {b.text}", *rng.sample([a, b], 2))
             case 8:
@@ -158,14 +160,18 @@ class Function:
                 return self.clamp(binary(a, rng.choice("+-"), rng.choice([b, b, self.constant()])))
             case 12:
                 by = rng.choice([1, 1, 2, 8])
-                return binary(binary(binary(a, "+", b), "+", literal(rng.choice([0, 1, 1 << by - 1]))), ">>", literal(by))
+                return binary(
+                    binary(binary(a, "+", b), "+", literal(rng.choice([0, 1, 1 << by - 1]))), ">>", literal(by)
+                )
             case 13:
                 return binary(a, rng.choice("/%"), literal(rng.choice([2, 3, 4, 7, 10, 26, 255, 256, 1000])))
             case 14:
                 return Expr(self.condition(depth - 1), I32, 0, 1)
             case 15:
                 x, by = cast(a, rng.choice([U8, U16, U32, U64])), rng.randint(1, 7)
-                return cast(binary(binary(x, "<<", literal(by)), "|", binary(x, ">>", literal(x.type.bits - by))), x.type)
+                return cast(
+                    binary(binary(x, "<<", literal(by)), "|", binary(x, ">>", literal(x.type.bits - by))), x.type
+                )
             case 16:
                 calls = [("popcount", I32, ""), ("clz", I32, " | 1"), ("bswap16", U16, ""), ("bswap32", U32, "")]
                 name, type, more = rng.choice(calls)
@@ -210,7 +216,9 @@ class Function:
                 tested = rng.choice([to, to, self.leaf().text])
                 lines.append(f"if ({tested} {rng.choice(COMPARES)} {self.constant().text}) {to} = {self.some().text};")
             elif roll < 0.97:
-                lines.append(f"{to} = {self.expression(rng.choice([1, 2] if abs(stream.stride) < 4 else [0, 1])).text};")
+                lines.append(
+                    f"{to} = {self.expression(rng.choice([1, 2] if abs(stream.stride) < 4 else [0, 1])).text};"
+                )
         return lines
 
     def body(self) -> list[str]:

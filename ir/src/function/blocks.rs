@@ -91,7 +91,7 @@ impl Function {
         let position = |block| self.succs(from).iter().position(|&succ| succ == block);
         let old_index = position(old).expect("no such edge");
         match position(new) {
-            Some(_) if self.succs(from).len() == 2 => return self.keep_only_edge(from, new),
+            Some(_) if self.succs(from).len() == 2 => self.keep_only_edge(from, new),
             Some(new_index) => {
                 self.merge_switch_edges(from, old_index, new_index);
                 self.remove_pred(old, from);

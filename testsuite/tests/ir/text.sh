@@ -71,6 +71,20 @@ round_trip() {
 test_round_trip_aarch64() { round_trip aarch64-linux-gnu; }
 test_round_trip_thumb() { round_trip arm-linux-gnueabihf; }
 
+test_vectors_are_read_back_and_compiled_by_llc() {
+    tests=$REPOSITORY/testsuite/tests/aarch64
+    minicc -O2 -fno-math-errno -S -emit-llvm "$tests/neon.c" -o neon.ll
+    llc-22 -O1 -relocation-model=pic -filetype=obj neon.ll -o neon.o
+    for input in neon.o "-O0 neon.ll" "-O2 -fverify neon.ll"; do
+        same "$(minicc run $input)" "$(cat "$tests/neon.expected")"
+    done
+}
+
+test_llc_takes_the_list_of_used_symbols() {
+    echo '__attribute__((used)) static int kept;' > a.c
+    minicc -S -emit-llvm a.c -o - | llc-22 -o /dev/null
+}
+
 test_clangs_debug_information_is_passed_over() {
     hello a.c
     clang-22 --target=aarch64-linux-gnu -O1 -g -S -emit-llvm a.c "$REPOSITORY/examples/snappy/compress.c"

@@ -52,6 +52,5 @@ fn exit(outcome: error::Result<()>) -> ! {
         error.exit_status()
     });
     threads::release();
-    // All output is written, so there is no call to wait for stacks and heaps to be given back.
-    signal_hook::low_level::exit(status)
+    std::process::exit(status)
 }

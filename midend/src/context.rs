@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub(crate) report: Report,
     /// How many values the function had when they were last in order.
     pub(crate) compact_size: usize,
+    /// Whether it started the stage too large to be made larger.
+    pub(crate) is_huge: bool,
     pub(crate) cfg: Option<Rc<Cfg>>,
     /// The passes that have found nothing to do since the function last changed.
     pub(crate) idle_passes: smallvec::SmallVec<[&'static Pass; 32]>,

@@ -18,6 +18,8 @@ use crate::pipeline::{self, Pass, Stage, Step, Work};
 /// A function with more values than this outgrows the processor's cache, and is renumbered whenever it has grown by a
 /// third, so that passes keep walking through memory in order.
 const CACHED_VALUES: usize = 30_000;
+/// Only generated code has functions with more values than this.
+const HUGE_VALUES: usize = 50_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -167,6 +169,7 @@ impl Manager<'_> {
             report: Report::default(),
             cfg: None,
             compact_size: job.func.value_count(),
+            is_huge: job.func.value_count() > HUGE_VALUES,
             idle_passes: Default::default(),
         };
         job.func.remove_unreachable_blocks();
@@ -184,7 +187,8 @@ impl Manager<'_> {
         for step in steps {
             changed |= match *step {
                 Step::Run(pass) => self.run_pass(func, cx, pass)?,
-                Step::All(steps) => self.run_steps(func, cx, steps)?,
+                Step::Growing(_) if cx.is_huge => false,
+                Step::All(steps) | Step::Growing(steps) => self.run_steps(func, cx, steps)?,
                 Step::Then(first, rest) => {
                     self.run_steps(func, cx, first)? && self.run_steps(func, cx, rest).map(|_| true)?
                 }

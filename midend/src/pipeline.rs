@@ -84,6 +84,8 @@ pub(crate) enum Step {
     All(&'static [Step]),
     /// Runs the second steps only if the first changed something.
     Then(&'static [Step], &'static [Step]),
+    /// Steps that trade size for speed, which a huge function does without.
+    Growing(&'static [Step]),
 }
 
 #[derive(Clone, Copy)]
@@ -127,12 +129,10 @@ static OPTIMISED: &[Stage] = &[
     Each(&[
         Then(&[Run(&BUILTINS)], TIDY),
         Run(&ROTATE),
-        Run(&NARROW_START),
+        Growing(&[Run(&NARROW_START)]),
         Run(&PROPAGATE),
         Run(&LICM),
-        Run(&UNROLL),
-        Run(&PEEL),
-        Run(&UNSWITCH),
+        Growing(&[Run(&UNROLL), Run(&PEEL), Run(&UNSWITCH)]),
         All(CANONICALISE),
         Run(&LOOP_IDIOMS),
         Run(&EXPAND_MEMORY),
@@ -142,8 +142,10 @@ static OPTIMISED: &[Stage] = &[
         Run(&DEAD_STORES),
         Run(&DCE),
         Run(&INSTCOMBINE),
-        Then(&[Run(&VECTORISE)], &[Run(&SIMPLIFY_CFG), Then(&[Run(&UNROLL)], TIDY), Run(&LICM)]),
-        Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE), Run(&MERGE_MEMORY)]),
+        Growing(&[
+            Then(&[Run(&VECTORISE)], &[Run(&SIMPLIFY_CFG), Then(&[Run(&UNROLL)], TIDY), Run(&LICM)]),
+            Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE), Run(&MERGE_MEMORY)]),
+        ]),
         // From here on the form is the target's, and InstCombine would undo it.
         Run(&STRENGTH_REDUCE),
         Run(&REASSOCIATE),

@@ -1,6 +1,6 @@
 //! Facts from the few branches just before a place, for passes that do not need the whole function solved.
 
-use minicc_ir::{Block, Function, IntPred, Value};
+use minicc_ir::{Block, Cast, Function, IntPred, Op, Value};
 use smallvec::SmallVec;
 
 use super::conditions::{Constraint, edge_implications, implications, implied};
@@ -43,8 +43,16 @@ impl<'a> Nearby<'a> {
     pub fn fact(&self, value: Value) -> Fact {
         let (ty, mut shallow) =
             (self.func.ty(value), |value| transfer::shallow(self.func, self.world, value, DEPTH, true));
-        let fact =
-            self.constraints(value).fold(shallow(value), |fact, constraint| constraint.apply(ty, fact, &mut shallow));
+        let mut fact = shallow(value);
+        // A test of an extended value has been narrowed to its source.
+        if let Op::Cast(kind @ (Cast::ZExt | Cast::SExt)) = self.func.op(value)
+            && Fact::covers(ty)
+            && let source = self.func.arg(value, 0)
+            && self.constraints(source).next().is_some()
+        {
+            fact = transfer::cast(kind, self.func.flags(value), self.func.ty(source), ty, &self.fact(source));
+        }
+        let fact = self.constraints(value).fold(fact, |fact, constraint| constraint.apply(ty, fact, &mut shallow));
         if fact.is_none() { Fact::any(ty) } else { fact }
     }
 

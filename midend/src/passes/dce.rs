@@ -69,7 +69,7 @@ fn bypass_within_loop(
     mask: Value,
     unflagged: &mut [bool],
 ) -> Option<()> {
-    let ((x, kept), block) = (func.as_low_mask(mask).filter(|_| func.block_of(mask).is_some())?, func.block(mask));
+    let (block, (x, kept)) = (func.block_of(mask)?, func.as_low_mask(mask)?);
     let cfg = cx.cfg(func);
     let id = cfg.loops.loop_of(block)?;
     let inside: Vec<_> = func.uses(mask).filter(|usage| cfg.loops.contains(id, func.block(usage.user))).collect();

@@ -6,7 +6,7 @@
 // EXECUTE: -fno-math-errno
 // TARGETS: aarch64
 // LEVELS: -O2
-// SCALAR-NOT: {{(uqadd|umull2|ld3|addv)}}
+// SCALAR-NOT: {{(uqadd|umull2|ld3|uadalp)}}
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,8 @@
 
 // Bytes are added as bytes, behind a test of the distance between the pointers.
 // CHECK-LABEL: @add(
-// CHECK: icmp uge i64 %{{.*}}, 31
+// CHECK-NOT: select
+// CHECK: icmp ult i64 %{{.*}}, -31
 // CHECK: add <16 x i8>
 void add(uint8_t *to, const uint8_t *from, uint8_t n) {
     for (int i = 0; i < n; i++) to[i] = to[i] + from[i];

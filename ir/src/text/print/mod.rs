@@ -87,10 +87,10 @@ impl<'m> Printer<'m> {
         for (name, functions) in [("global_ctors", &module.constructors), ("global_dtors", &module.destructors)] {
             let entry =
                 |&(priority, global): &(u16, _)| format!("{{ i32 {priority}, ptr {}, ptr null }}", self.name(global));
-            self.appending_array(name, "{ i32, ptr, ptr }", functions.iter().map(entry).collect());
+            self.appending_array(name, "{ i32, ptr, ptr }", functions.iter().map(entry).collect(), "");
         }
         let used = symbols().filter(|(_, symbol)| symbol.used).map(|(global, _)| self.name(global)).collect();
-        self.appending_array("compiler.used", "ptr", used);
+        self.appending_array("compiler.used", "ptr", used, ", section \"llvm.metadata\"");
         if self.out.len() > start {
             self.out.insert(start, '\n');
         }
@@ -197,10 +197,10 @@ impl<'m> Printer<'m> {
         }
     }
 
-    fn appending_array(&mut self, name: &str, ty: &str, elements: Vec<String>) {
+    fn appending_array(&mut self, name: &str, ty: &str, elements: Vec<String>, section: &str) {
         if !elements.is_empty() {
             let list = commas(elements.iter().map(|element| format!("{ty} {element}")));
-            put!(self, "@llvm.{name} = appending global [{} x {ty}] [{list}]\n", elements.len());
+            put!(self, "@llvm.{name} = appending global [{} x {ty}] [{list}]{section}\n", elements.len());
         }
     }
 

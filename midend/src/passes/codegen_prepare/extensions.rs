@@ -24,7 +24,7 @@ pub fn move_to_loads(func: &mut Function, cx: &mut Context<'_>) -> bool {
     };
     let mut changed = false;
     for inst in func.insts_with(is_cast).filter(is_native).collect::<Vec<_>>() {
-        let Some(ext) = func.as_extended(inst).filter(|_| func.block_of(inst).is_some()) else { continue };
+        let Some(ext) = func.block_of(inst).and_then(|_| func.as_extended(inst)) else { continue };
         let (source, loc) = (ext.source, func.loc(inst));
         let mover = Mover { ty: func.ty(inst), signed: ext.signed };
         if let Op::Load(_) = func.op(source) {

@@ -107,7 +107,7 @@ pub fn build(func: &mut Function, cx: &Context<'_>, plan: &Plan<'_>) {
         this.func.push_phi_args(exit, &results);
     }
     if !to_scalar.is_empty() {
-        this.resume_scalar_loop(to_scalar, trips, fewest);
+        this.resume_scalar_loop(to_scalar, &trip_sum, fewest);
     }
 }
 
@@ -236,18 +236,22 @@ impl Stager<'_> {
         Progress { block: after, done: end, carried }
     }
 
-    fn resume_scalar_loop(&mut self, ways: Vec<Progress>, trips: Value, fewest_lanes: u32) {
+    fn resume_scalar_loop(&mut self, ways: Vec<Progress>, trips: &Sum, fewest_lanes: u32) {
         let (shape, at) = (self.plan.induction.shape, self.join(ways));
         let values = self.phi_values(&at);
         let args: Vec<_> = self.func.phis(shape.header).map(|phi| values[&phi]).collect();
-        let left = self.left(&at, trips);
+        // Counting in 32 bits saves extending an `int` count. Even 2^32 trips come out right.
+        let ty = if self.func.ty(self.plan.exit.tested) <= Type::I32 { Type::I32 } else { WORD };
+        let mut left = trips.clone();
+        left.add_opened(self.func, WORD, Term { value: at.done, signed: false, scale: -1 }, &mut |_| false);
+        let left = left.build(&mut self.builder(&at), ty);
         self.builder(&at).br(shape.header);
         self.func.push_phi_args(shape.header, &args);
         let (branch, repeats_if_true) =
             (self.func.terminator(shape.latch), self.func.succs(shape.latch)[0] == shape.header);
         // A count of its own saves working out its trips again.
         if self.plan.exit.is_exact {
-            let count = self.func.add_phi(shape.header, WORD, &[left, left], self.loc);
+            let count = self.func.add_phi(shape.header, ty, &[left, left], self.loc);
             let mut builder = self.func.build_before(branch);
             let next = builder.bin_const(BinOp::Add, count, u64::MAX);
             let test = builder.icmp_const(if repeats_if_true { IntPred::Ne } else { IntPred::Eq }, next, 0);

@@ -12,6 +12,7 @@ mod recover;
 mod specifier;
 mod statement;
 mod stream;
+mod unused;
 
 use cranelift_entity::EntityRef;
 use minicc_ir::Span;
@@ -42,6 +43,8 @@ struct Parser<'p, 'a> {
     end: u32,
     /// For each symbol, whether it names a type here.
     is_type: &'p mut [bool],
+    /// For each symbol, how many identifiers have it.
+    mentions: &'p [u8],
     /// The names whose entry in `is_type` the open scopes have inverted.
     inverted: Vec<Symbol>,
     /// The first attribute that has not been passed, and those passed but not claimed.
@@ -58,9 +61,9 @@ pub fn parse(mut stream: Stream, checker: &mut Checker) {
     for name in [sym::VA_LIST, sym::INT128_T, sym::UINT128_T] {
         is_type[name.index()] = true;
     }
-    let mut start = 0;
+    let (mentions, mut start) = (unused::count_mentions(&stream, is_type.len()), 0);
     while !checker.session.diagnostics.is_full() {
-        let mut parser = Parser::new(&stream, &mut is_type, checker, start);
+        let mut parser = Parser::new(&stream, &mut is_type, &mentions, checker, start);
         let (Err(Stuck), Some(wanted)) = (parser.unit(&mut start), parser.wanted) else { break };
         parser.close_scope(Mark(0));
         let at = parser.at;
@@ -72,12 +75,30 @@ pub fn parse(mut stream: Stream, checker: &mut Checker) {
 }
 
 impl<'p, 'a> Parser<'p, 'a> {
-    fn new(stream: &'p Stream, is_type: &'p mut [bool], checker: &'p mut Checker<'a>, start: u32) -> Self {
+    fn new(
+        stream: &'p Stream,
+        is_type: &'p mut [bool],
+        mentions: &'p [u8],
+        checker: &'p mut Checker<'a>,
+        start: u32,
+    ) -> Self {
         let next_attribute = stream.attributes.partition_point(|attribute| attribute.position < start);
         let (at, end, inverted, unclaimed, height, wanted) = Default::default();
         let kind = Kind::End;
-        let mut this =
-            Self { stream, checker, at, kind, end, is_type, inverted, next_attribute, unclaimed, height, wanted };
+        let mut this = Self {
+            stream,
+            checker,
+            at,
+            kind,
+            end,
+            is_type,
+            mentions,
+            inverted,
+            next_attribute,
+            unclaimed,
+            height,
+            wanted,
+        };
         this.go_to(start);
         this
     }
@@ -85,7 +106,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     /// Keeps `start` at the start of the current external declaration.
     fn unit(&mut self, start: &mut u32) -> Parsed<()> {
         while self.kind != Kind::End {
-            if !self.eat(Kind::Semicolon) {
+            if !self.eat(Kind::Semicolon) && !self.skip_unused_prototype() {
                 let external = self.external()?;
                 self.checker.external(&external);
             }

@@ -10,6 +10,7 @@ mod define;
 mod directive;
 mod expand;
 mod files;
+mod include;
 mod predefined;
 mod print;
 

@@ -120,7 +120,7 @@ impl Heap {
     }
 }
 
-fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
+pub fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
     if size >= HUGE_PAGE && !block.is_null() {
         // Advising only some of a block's pages would split its mapping, which could then not grow without a copy.

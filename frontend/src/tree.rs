@@ -5,6 +5,7 @@ use std::ops::Index;
 
 use cranelift_entity::PrimaryMap;
 use minicc_ir::{Attributes, BinOp, FloatOp, FloatPred, InlineAsm, IntPred, Ordering, RmwOp, Span, UnOp, Visibility};
+use smallvec::SmallVec;
 
 use crate::symbol::Symbol;
 use crate::types::{BitField, FieldId, Ty, Types, ids};
@@ -211,6 +212,15 @@ pub struct Loop {
     pub tests_first: bool,
     pub next: LabelId,
     pub end: LabelId,
+    pub extent: Extent,
+}
+
+/// A stretch of a function, by the first expression and the first local made in it, and the first expression after it.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub first_local: LocalId,
+    pub start: ExprId,
+    pub end: ExprId,
 }
 
 pub struct Switch {
@@ -273,6 +283,13 @@ pub enum GuardKind {
 }
 
 impl Unit {
+    /// Whether a local may get a value in that stretch.
+    pub fn may_write(&self, id: LocalId, extent: Extent) -> bool {
+        let Local { name, assignments, .. } = &self.locals[id];
+        let next = assignments.get(assignments.partition_point(|&at| at < extent.start));
+        name.is_none() || id >= extent.first_local || next.is_some_and(|&at| at < extent.end)
+    }
+
     /// The innermost guard that encloses both.
     pub fn common_guard(&self, mut a: Option<GuardId>, mut b: Option<GuardId>) -> Option<GuardId> {
         while a != b {
@@ -320,6 +337,8 @@ pub struct Local {
     pub register: Option<Symbol>,
     /// The block that it is visible in.
     pub scope: Span,
+    /// For a named local, the last expression made before each assignment to it.
+    pub assignments: SmallVec<[ExprId; 4]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -24,7 +24,7 @@ pub struct Context<'a> {
     pub(crate) report: Report,
     /// How many values the function had when they were last in order.
     pub(crate) compact_size: usize,
-    /// Whether it started the stage too large to be made larger.
+    /// Whether it started the stage too large for the costliest passes.
     pub(crate) is_huge: bool,
     pub(crate) cfg: Option<Rc<Cfg>>,
     /// The passes that have found nothing to do since the function last changed.

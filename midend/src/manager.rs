@@ -187,8 +187,8 @@ impl Manager<'_> {
         for step in steps {
             changed |= match *step {
                 Step::Run(pass) => self.run_pass(func, cx, pass)?,
-                Step::Growing(_) if cx.is_huge => false,
-                Step::All(steps) | Step::Growing(steps) => self.run_steps(func, cx, steps)?,
+                Step::UnlessHuge(_) if cx.is_huge => false,
+                Step::All(steps) | Step::UnlessHuge(steps) => self.run_steps(func, cx, steps)?,
                 Step::Then(first, rest) => {
                     self.run_steps(func, cx, first)? && self.run_steps(func, cx, rest).map(|_| true)?
                 }

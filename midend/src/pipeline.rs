@@ -84,8 +84,8 @@ pub(crate) enum Step {
     All(&'static [Step]),
     /// Runs the second steps only if the first changed something.
     Then(&'static [Step], &'static [Step]),
-    /// Steps that trade size for speed, which a huge function does without.
-    Growing(&'static [Step]),
+    /// Steps that a huge function does without: they make it larger, or go over it many times.
+    UnlessHuge(&'static [Step]),
 }
 
 #[derive(Clone, Copy)]
@@ -129,10 +129,9 @@ static OPTIMISED: &[Stage] = &[
     Each(&[
         Then(&[Run(&BUILTINS)], TIDY),
         Run(&ROTATE),
-        Growing(&[Run(&NARROW_START)]),
-        Run(&PROPAGATE),
+        UnlessHuge(&[Run(&NARROW_START), Run(&PROPAGATE)]),
         Run(&LICM),
-        Growing(&[Run(&UNROLL), Run(&PEEL), Run(&UNSWITCH)]),
+        UnlessHuge(&[Run(&UNROLL), Run(&PEEL), Run(&UNSWITCH)]),
         All(CANONICALISE),
         Run(&LOOP_IDIOMS),
         Run(&EXPAND_MEMORY),
@@ -142,7 +141,7 @@ static OPTIMISED: &[Stage] = &[
         Run(&DEAD_STORES),
         Run(&DCE),
         Run(&INSTCOMBINE),
-        Growing(&[
+        UnlessHuge(&[
             Then(&[Run(&VECTORISE)], &[Run(&SIMPLIFY_CFG), Then(&[Run(&UNROLL)], TIDY), Run(&LICM)]),
             Then(&[Run(&PARTIAL_UNROLL)], &[Run(&SIMPLIFY_CFG), Run(&INSTCOMBINE), Run(&MERGE_MEMORY)]),
         ]),

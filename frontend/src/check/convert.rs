@@ -134,7 +134,9 @@ impl Checker<'_> {
             self.wrong(span)
         } else {
             if let Node::Local(local) = node {
-                self.unit.locals[local].flags |= LocalFlags::ASSIGNED;
+                let local = &mut self.unit.locals[local];
+                local.flags |= LocalFlags::ASSIGNED;
+                local.assignments.extend(self.unit.exprs.keys().next_back());
             }
             place
         }

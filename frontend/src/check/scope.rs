@@ -106,7 +106,8 @@ impl Checker<'_> {
 
     pub(super) fn new_local(&mut self, name: Option<Symbol>, ty: Ty, span: Span, flags: LocalFlags) -> LocalId {
         let scope = self.function.as_ref().map_or(Span::NONE, |function| function.block);
-        self.unit.locals.push(Local { name, ty, span, flags, align: None, constant: None, register: None, scope })
+        let (align, constant, register, assignments) = Default::default();
+        self.unit.locals.push(Local { name, ty, span, flags, align, constant, register, scope, assignments })
     }
 
     pub(super) fn temporary(&mut self, ty: Ty, span: Span) -> LocalId {

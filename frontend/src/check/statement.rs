@@ -199,6 +199,7 @@ impl Checker<'_> {
         body: &syntax::Stmt,
         tests_first: bool,
     ) -> StmtKind {
+        let (first_local, start) = (self.unit.locals.next_key(), self.unit.exprs.next_key());
         let early = condition.filter(|_| tests_first).map(|condition| self.controlling(condition));
         let step = step.map(|step| self.discarded(step));
         let (next, end) = (self.new_label(None, body.span), self.new_label(None, body.span));
@@ -208,7 +209,8 @@ impl Checker<'_> {
         let state = self.state();
         (state.continue_label, state.break_label) = outer;
         let condition = early.or_else(|| condition.map(|condition| self.controlling(condition)));
-        StmtKind::Loop(Box::new(Loop { condition, step, body, tests_first, next, end }))
+        let extent = Extent { first_local, start, end: self.unit.exprs.next_key() };
+        StmtKind::Loop(Box::new(Loop { condition, step, body, tests_first, next, end, extent }))
     }
 
     fn define_label(&mut self, name: Name, may_be_unused: bool) -> StmtKind {

@@ -52,6 +52,8 @@ pub struct LabelState {
 pub struct Scratch {
     pub locals: SecondaryMap<LocalId, LocalState>,
     pub labels: SecondaryMap<LabelId, LabelState>,
+    /// The labels placed so far, but for those that only their own loop jumps to.
+    pub placed: Vec<LabelId>,
     pub ssa: Ssa,
 }
 
@@ -90,6 +92,7 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
         let prototype = types.prototype(entity.ty).expect("a definition has a function type");
         let func = Function::new(abi::declared_signature(unit, prototype, Some(body)));
         scratch.ssa.clear();
+        scratch.placed.clear();
         let mut this = Self {
             module,
             scratch,

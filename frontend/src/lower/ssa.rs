@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::ancestry::Ancestry;
-use crate::tree::{LocalId, Unit};
+use crate::tree::{Extent, LocalId, Unit};
 
 #[derive(Clone, Default)]
 struct BlockState {
@@ -19,6 +19,8 @@ struct BlockState {
     /// It has been open, and so may lie on a cycle that has no other join.
     may_loop: bool,
     incomplete: Vec<(LocalId, Value)>,
+    /// For the header of a loop with one way in, the block before the loop, and the loop.
+    entry: Option<(Block, Extent)>,
 }
 
 #[derive(Clone, Default)]
@@ -70,7 +72,12 @@ impl Ssa {
     }
 
     pub fn open(&mut self, block: Block) {
-        self.blocks[block] = BlockState { is_open: true, may_loop: true, incomplete: Vec::new() };
+        self.blocks[block] = BlockState { is_open: true, may_loop: true, ..BlockState::default() };
+    }
+
+    /// Says that `header` starts a loop that can only be entered from `before`. A local that the loop does not write then needs no phi there.
+    pub fn enter_loop(&mut self, header: Block, before: Block, extent: Extent) {
+        self.blocks[header].entry = Some((before, extent));
     }
 
     pub fn seal(&mut self, func: &mut Function, unit: &Unit, block: Block) {
@@ -98,6 +105,12 @@ impl Ssa {
             match (self.values.get(&(local, block)).map(|value| value.expand()), func.preds(block)) {
                 (Some(Some(value)), _) => break value,
                 (Some(None), _) => break self.new_phi(func, unit, local, block),
+                (None, _)
+                    if let Some((before, extent)) = self.blocks.get(block).and_then(|state| state.entry)
+                        && !unit.may_write(local, extent) =>
+                {
+                    block = before
+                }
                 (None, _) if self.blocks.get(block).is_some_and(|state| state.is_open) => {
                     let phi = self.new_phi(func, unit, local, block);
                     self.blocks[block].incomplete.push((local, phi));

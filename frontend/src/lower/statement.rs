@@ -114,8 +114,12 @@ impl FunctionLowering<'_, '_, '_> {
             return self.join_label(repeat.end);
         }
         let (before, header, span) = (self.block, self.func.add_block(), self.span);
+        let (is_entered, first_label) = (self.is_live, self.scratch.placed.len());
         self.jump(header);
         self.start_unsealed(header, has_label);
+        if !has_label {
+            self.scratch.ssa.enter_loop(header, before, repeat.extent);
+        }
         if let Some(condition) = condition.filter(|_| repeat.tests_first) {
             let (body, end) = (self.func.add_block(), self.label_block(repeat.end));
             self.branch(condition, body, end, None);
@@ -131,9 +135,14 @@ impl FunctionLowering<'_, '_, '_> {
             None => self.jump(header),
         }
         self.seal(header);
-        if has_label || self.func.preds(end).is_empty() {
+        // A jump from before the loop has made its label's block first.
+        let is_internal =
+            |&label: &LabelId| self.has_all_jumps(label) && self.scratch.labels[label].block.expand() > Some(header);
+        if !is_entered || self.func.preds(end).is_empty() || !self.scratch.placed[first_label..].iter().all(is_internal)
+        {
             return self.start(end);
         }
+        self.scratch.placed.truncate(first_label);
         self.scratch.ssa.begin_after_loop(end, before);
         (self.block, self.is_live) = (end, true);
     }
@@ -200,6 +209,7 @@ impl FunctionLowering<'_, '_, '_> {
     fn place_label(&mut self, label: LabelId) {
         let block = self.label_block(label);
         self.scratch.labels[label].is_placed = true;
+        self.scratch.placed.push(label);
         if block == self.block {
             return;
         }

@@ -1,9 +1,7 @@
 //! The search path, and the files that have been read from it.
 
-use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,25 +28,10 @@ const FREESTANDING: Headers = headers! {
 /// What stands in for a C library that is not installed.
 const FALLBACK: Headers = headers!("string.h");
 const BUILT_IN_FOLDER: &str = "<minicc>";
-/// How many folders of the search path may be kept open, of the few descriptors that a process has.
-const OPEN_FOLDERS: usize = 8;
 
 enum Folder {
-    /// Once opened, it saves the kernel walking its path for each header.
-    Disk {
-        path: PathBuf,
-        is_system: bool,
-        handle: OnceCell<Option<OwnedFd>>,
-    },
+    Disk { path: PathBuf, is_system: bool },
     BuiltIn(Headers),
-}
-
-/// How a path is read.
-enum Origin<'a> {
-    Path,
-    /// By its name within a folder of the search path.
-    Below(usize, &'a Path),
-    BuiltIn(&'static str),
 }
 
 /// A file's cleaned text, and what is known about reading it again.
@@ -128,8 +111,7 @@ pub fn include_folders(options: &Options) -> Vec<PathBuf> {
 impl Files {
     pub fn new(options: &Options) -> Self {
         let library = if options.standard_includes { library_folders(options) } else { Vec::new() };
-        let disk =
-            |is_system| move |path: &PathBuf| Folder::Disk { path: path.clone(), is_system, handle: OnceCell::new() };
+        let disk = |is_system| move |path: &PathBuf| Folder::Disk { path: path.clone(), is_system };
         let built_in = |headers| options.standard_includes.then_some(Folder::BuiltIn(headers));
         // As in gcc, `-I` does not move a system folder forward, and a folder named twice is searched once.
         let named = &options.include_folders;
@@ -161,29 +143,21 @@ impl Files {
         self.contents.len() - 1
     }
 
-    fn load(&mut self, path: &Path, origin: Origin) -> std::io::Result<Option<usize>> {
+    /// The contents at `path`, which is `built_in` or else on disk.
+    fn load(&mut self, path: &Path, built_in: Option<&str>) -> std::io::Result<Option<usize>> {
         if let Some(&known) = self.by_path.get(path.as_os_str()) {
             return Ok(known);
         }
-        const FLAGS: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC);
-
-        let contents = match origin {
-            Origin::BuiltIn(text) => Some(self.add(text.into(), None)),
-            Origin::Below(index @ ..OPEN_FOLDERS, name)
-                if let Folder::Disk { path, handle, .. } = &self.folders[index]
-                    && let Some(folder) = handle
-                        .get_or_init(|| rustix::fs::open(path, FLAGS | OFlags::DIRECTORY, Mode::empty()).ok()) =>
-            {
-                self.read(rustix::fs::openat(folder, name, FLAGS, Mode::empty()))?
-            }
-            Origin::Below(..) | Origin::Path => self.read(rustix::fs::open(path, FLAGS, Mode::empty()))?,
+        let contents = match built_in {
+            Some(text) => Some(self.add(text.into(), None)),
+            None => self.read(path)?,
         };
         self.by_path.insert(path.into(), contents);
         Ok(contents)
     }
 
-    fn read(&mut self, opened: Result<OwnedFd, Errno>) -> std::io::Result<Option<usize>> {
-        let file = match opened {
+    fn read(&mut self, path: &Path) -> std::io::Result<Option<usize>> {
+        let file = match rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) {
             Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
             opened => opened?,
         };
@@ -202,23 +176,23 @@ impl Files {
     }
 
     pub fn find(&mut self, name: &Path, beside: Option<&Found>, first_folder: usize) -> Result<Option<Found>, String> {
-        let load = |this: &mut Self, path: PathBuf, origin, folder, is_system| match this.load(&path, origin) {
+        let load = |this: &mut Self, path: PathBuf, built_in, folder, is_system| match this.load(&path, built_in) {
             Ok(contents) => Ok(contents.map(|contents| Found { path, contents, folder, is_system })),
             Err(error) => Err(format!("cannot read '{}': {error}", path.display())),
         };
         if name.is_absolute() {
-            return load(self, name.into(), Origin::Path, None, false);
+            return load(self, name.into(), None, None, false);
         }
         if let Some(includer) = beside
             && let path = includer.path.parent().unwrap_or("".as_ref()).join(name)
-            && let Some(found) = load(self, path, Origin::Path, None, includer.is_system)?
+            && let Some(found) = load(self, path, None, None, includer.is_system)?
         {
             return Ok(Some(found));
         }
         for index in first_folder..self.folders.len() {
-            let (path, origin, is_system) = match &self.folders[index] {
+            let (path, built_in, is_system) = match &self.folders[index] {
                 // Most of a C library's headers are in `bits/`, which saves asking each `-I` folder for each of them.
-                Folder::Disk { path, is_system: false, .. }
+                Folder::Disk { path, is_system: false }
                     if let Some(inner) = name.parent().filter(|inner| !inner.as_os_str().is_empty())
                         && !*self
                             .subfolders
@@ -227,13 +201,13 @@ impl Files {
                 {
                     continue;
                 }
-                Folder::Disk { path, is_system, .. } => (path.join(name), Origin::Below(index, name), *is_system),
+                Folder::Disk { path, is_system } => (path.join(name), None, *is_system),
                 Folder::BuiltIn(headers) => match headers.iter().find(|header| name.as_os_str() == header.0) {
-                    Some(header) => (Path::new(BUILT_IN_FOLDER).join(name), Origin::BuiltIn(header.1), true),
+                    Some(header) => (Path::new(BUILT_IN_FOLDER).join(name), Some(header.1), true),
                     None => continue,
                 },
             };
-            if let Some(found) = load(self, path, origin, Some(index), is_system)? {
+            if let Some(found) = load(self, path, built_in, Some(index), is_system)? {
                 return Ok(Some(found));
             }
         }

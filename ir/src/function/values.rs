@@ -155,10 +155,6 @@ impl Function {
         node.is_settled &= std::mem::replace(&mut node.flags, flags) == flags;
     }
 
-    pub fn set_loc(&mut self, inst: Value, loc: Loc) {
-        self.origins[inst].loc = loc;
-    }
-
     /// Records the variable that holds an instruction or a parameter, unless one is known already.
     pub fn name(&mut self, value: Value, variable: Option<Variable>) {
         let nameable = matches!(self.op(value), Op::Param(_)) || !self.op(value).is_leaf();

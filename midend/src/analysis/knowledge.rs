@@ -37,6 +37,8 @@ pub struct Summary {
 pub struct InlineInfo {
     pub size: u32,
     pub frame_bytes: u64,
+    /// The longest chain of calls that has been inlined into it.
+    pub depth: u32,
     pub is_reducible: bool,
     pub has_loops: bool,
     pub grows_stack: bool,

@@ -27,6 +27,8 @@ const LARGE_CALLER: usize = 60_000;
 /// Inlined frames add up, and do so at every level of a recursion.
 const SMALL_FRAME: u64 = 256;
 const ONLY_CALL_FRAME: u64 = 4096;
+/// Code is copied again at each level of a chain of calls.
+const DEEPEST: u32 = 24;
 const COLD_FREQUENCY: f32 = 0.01;
 
 pub fn run_required(func: &mut Function, cx: &mut Context<'_>) -> bool {
@@ -72,6 +74,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
         let fits = growth <= 0 || site.body.value_count() <= room;
         let wanted = growth <= limit
             && fits
+            && site.info.depth < DEEPEST
             && site.info.frame_bytes <= frame_limit
             && !attributes.contains(Attributes::NO_INLINE);
         if wanted {

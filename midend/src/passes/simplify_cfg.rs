@@ -11,6 +11,8 @@ use crate::pattern::Pattern;
 const MOST_ROUNDS: usize = 6;
 /// Skipping a block costs the product of its edges and its successor's.
 const MOST_EDGE_WORK: usize = 1 << 16;
+/// Redirecting an edge costs a search of its siblings.
+const MOST_SIBLINGS: usize = 2048;
 
 pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     let (start, mut blocks) = (func.cfg_version(), Vec::with_capacity(func.block_count()));
@@ -95,6 +97,9 @@ fn skip_if_empty(func: &mut Function, block: Block) {
     }
     let onward = func.edge_args(block, next);
     for pred in SmallVec::<[Block; 8]>::from_slice(func.preds(block)) {
+        if func.succs(pred).len() > MOST_SIBLINGS {
+            continue;
+        }
         let through = |&arg| if func.block_of(arg) == Some(block) { func.incoming(arg, pred) } else { arg };
         let args: SmallVec<[_; 8]> = onward.iter().map(through).collect();
         let clashes = func.succs(pred).contains(&next) && func.edge_args(pred, next) != args;

@@ -1,5 +1,6 @@
 //! What callers need to know of a function once it has been simplified.
 
+use cranelift_entity::SecondaryMap;
 use minicc_ir::graph::Loops;
 use minicc_ir::{Attributes, Function, Global, Linkage, Module, Op, OptLevel, SymbolKind};
 
@@ -76,9 +77,13 @@ fn inline_info(func: &Function, cx: &Context<'_>, loops: &Loops) -> Option<Inlin
         }
     }
     let slot_size = |leaf| if let Op::Slot(slot) = func.op(leaf) { func.slots[slot].size } else { 0 };
-
+    let mut depths = SecondaryMap::with_capacity(func.inline_sites.len());
+    for (site, inlined) in &func.inline_sites {
+        depths[site] = 1 + inlined.call.inlined_at.expand().map_or(0, |outer| depths[outer]);
+    }
     func.blocks().all(|block| func.label(block).is_none()).then(|| InlineInfo {
         size,
+        depth: depths.values().copied().max().unwrap_or(0),
         frame_bytes: func.addresses().map(slot_size).fold(0, u64::saturating_add),
         is_reducible: !loops.is_irreducible(),
         has_loops: !loops.is_empty() || loops.is_irreducible(),

@@ -231,3 +231,19 @@ read:
 none:
   ret i8 0
 }
+
+; Narrowing the load and moving the outer extension remove the inner one before its turn.
+; CHECK-LABEL: define dso_local i32 @extension_removed_on_the_way(ptr %p) {
+; CHECK-NEXT: b0:
+; CHECK-NEXT: %t0 = load i8, ptr %p, align 2
+; CHECK-NEXT: %t1 = zext i8 %t0 to i32
+; CHECK-NEXT: %wide = add nsw i32 %t1, 3
+; CHECK-NEXT: ret i32 %wide
+; CHECK-NEXT: }
+define i32 @extension_removed_on_the_way(ptr %p) {
+  %word = load i16, ptr %p
+  %low = and i16 %word, 255
+  %sum = add nsw i16 %low, 3
+  %wide = sext i16 %sum to i32
+  ret i32 %wide
+}

@@ -1,6 +1,7 @@
 //! Checks the invariants of a function: its graph, use lists, types and dominance.
 
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
 
 use crate::graph::Dominators;
 use crate::vector::VectorOp;
@@ -27,6 +28,7 @@ pub fn verify(func: &Function, target: Target) -> Result<(), Invalid> {
     for block in func.blocks() {
         check_block(func, block).map_err(|fault| Invalid { inst: None, message: format!("{block} {fault}") })?;
     }
+    check_edges(func).map_err(|fault| Invalid { inst: None, message: fault })?;
     let dominators = Dominators::new(func);
     let mut place = vec![0; func.value_count()];
     let mut uses = vec![0; func.value_count()];
@@ -66,6 +68,22 @@ pub fn verify(func: &Function, target: Target) -> Result<(), Invalid> {
     Ok(())
 }
 
+/// Each edge must be listed once by the block at each of its ends.
+fn check_edges(func: &Function) -> Result<(), String> {
+    let mut unmatched = FxHashSet::default();
+    for from in func.blocks() {
+        if let Some(to) = func.succs(from).iter().find(|&&to| !unmatched.insert((from, to))) {
+            return Err(format!("{from} has the successor {to} twice"));
+        }
+    }
+    for to in func.blocks() {
+        if let Some(from) = func.preds(to).iter().find(|&&from| !unmatched.remove(&(from, to))) {
+            return Err(format!("{to} has the stale predecessor {from}"));
+        }
+    }
+    unmatched.iter().next().map_or(Ok(()), |(from, to)| Err(format!("{from} has the stale successor {to}")))
+}
+
 fn check_block(func: &Function, block: Block) -> Result<(), &'static str> {
     let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
     require(func.is_terminated(block), "has no terminator")?;
@@ -75,9 +93,6 @@ fn check_block(func: &Function, block: Block) -> Result<(), &'static str> {
     let mut body = func.insts(block).skip_while(|&inst| func.op(inst) == Op::Phi).filter(|&inst| inst != last);
     let ordinary = |op: Op| op != Op::Phi && !op.is_terminator() && !op.is_leaf();
     require(body.all(|inst| ordinary(func.op(inst))), "has a phi or a terminator out of place")?;
-    require(preds.iter().all(|&pred| func.succs(pred).contains(&block)), "has a stale predecessor")?;
-    let linked = |&succ: &Block| func.preds(succ).iter().filter(|&&pred| pred == block).count() == 1;
-    require(succs.iter().all(|succ| !func.is_removed(*succ) && linked(succ)), "has a stale or repeated successor")?;
     let fits = match func.op(last) {
         Op::Br => succs.len() == 1,
         Op::CondBr(_) => succs.len() == 2,

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Param, Role, Signature, Target};
+use crate::{Param, Role, Signature, Target, low_bits};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Convention {
@@ -118,7 +118,7 @@ impl Classifier {
 
     fn place_floats(&mut self, argument: Argument, places: &mut impl Extend<Location>) {
         let (registers, each) = if self.convention == Convention::Aapcs64 { (8, 1) } else { (16, argument.size / 4) };
-        let needed = (1u32 << (argument.count * each)) - 1;
+        let needed = low_bits(argument.count * each) as u32;
         // Taking the lowest free run is what back-fills S registers.
         let fits = |first: &u32| first + argument.count * each <= registers && self.taken_floats & needed << first == 0;
         if let Some(first) = (0..registers).step_by(each as usize).find(fits) {
@@ -187,6 +187,11 @@ mod tests {
     fn vfp_back_fills_single_registers() {
         let params = scalars(&[Type::F32, Type::F64, Type::F32]);
         assert_eq!(places(Target::THUMB_LINUX, params), [Float(0), Float(2), Float(1)]);
+    }
+
+    #[test]
+    fn a_long_run_of_floats_goes_on_the_stack() {
+        assert_eq!(places(Target::THUMB_LINUX, aggregate(Type::F32, 40, 4))[38..], [Stack(152), Stack(156)]);
     }
 
     #[test]

@@ -12,7 +12,7 @@ pub use warning::{Level, Warning, WarningOptions};
 use crate::source::{SourceMap, Span};
 
 /// Errors past this many are dropped, and the front end stops.
-pub const ERROR_LIMIT: usize = 20;
+const ERROR_LIMIT: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Severity {

@@ -33,7 +33,7 @@ pub enum Op {
     Un(UnOp),
     /// `[a]`
     Cast(Cast),
-    /// `[a, b]`, integers or pointers.
+    /// `[a, b]`, integers or pointers. Pointers have no sign, since their width is the target's.
     ICmp(IntPred),
     /// `[a, b]`
     FCmp(FloatPred),

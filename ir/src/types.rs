@@ -31,7 +31,7 @@ impl Type {
         [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::I128].into_iter().find(|ty| ty.bits() == bits)
     }
 
-    /// A pointer counts as 64 bits; `Target::size_of` gives its size in memory.
+    /// A pointer counts as 64 bits on every target; `Target::size_of` gives its size in memory.
     #[inline]
     pub const fn bits(self) -> u32 {
         match self {

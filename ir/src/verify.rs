@@ -1,7 +1,7 @@
 //! Checks the invariants of a function: its graph, use lists, types and dominance.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::graph::Dominators;
 use crate::vector::VectorOp;
@@ -30,9 +30,9 @@ pub fn verify(func: &Function, target: Target) -> Result<(), Invalid> {
     }
     check_edges(func).map_err(|fault| Invalid { inst: None, message: fault })?;
     let dominators = Dominators::new(func);
-    let mut place = vec![0; func.value_count()];
+    let mut place = vec![0_u32; func.value_count()];
     let mut uses = vec![0; func.value_count()];
-    for (at, inst) in func.all_insts().enumerate() {
+    for (inst, at) in func.all_insts().zip(0..) {
         place[inst.index()] = at;
         func.args(inst).iter().for_each(|arg| uses[arg.index()] += 1);
     }
@@ -70,18 +70,25 @@ pub fn verify(func: &Function, target: Target) -> Result<(), Invalid> {
 
 /// Each edge must be listed once by the block at each of its ends.
 fn check_edges(func: &Function) -> Result<(), String> {
-    let mut unmatched = FxHashSet::default();
-    for from in func.blocks() {
-        if let Some(to) = func.succs(from).iter().find(|&&to| !unmatched.insert((from, to))) {
-            return Err(format!("{from} has the successor {to} twice"));
-        }
+    let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
+    for block in func.blocks() {
+        leaving.extend(func.succs(block).iter().map(|&to| (block, to)));
+        arriving.extend(func.preds(block).iter().map(|&from| (from, block)));
     }
-    for to in func.blocks() {
-        if let Some(from) = func.preds(to).iter().find(|&&from| !unmatched.remove(&(from, to))) {
-            return Err(format!("{to} has the stale predecessor {from}"));
-        }
+    // Both are in long runs of order already, which a stable sort makes use of.
+    leaving.sort();
+    arriving.sort();
+    if let Some(&[(from, to), _]) = leaving.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(format!("{from} has the successor {to} twice"));
     }
-    unmatched.iter().next().map_or(Ok(()), |(from, to)| Err(format!("{from} has the stale successor {to}")))
+    let matched = leaving.iter().zip(&arriving).take_while(|(a, b)| a == b).count();
+    match (leaving.get(matched), arriving.get(matched)) {
+        (Some(edge @ (from, to)), other) if other.is_none_or(|other| edge < other) => {
+            Err(format!("{from} has the stale successor {to}"))
+        }
+        (_, Some((from, to))) => Err(format!("{to} has the stale predecessor {from}")),
+        _ => Ok(()),
+    }
 }
 
 fn check_block(func: &Function, block: Block) -> Result<(), &'static str> {
@@ -126,14 +133,14 @@ pub fn allowed_flags(op: Op) -> Flags {
 fn is_well_typed(func: &Function, inst: Value, word: Type) -> bool {
     use Type::{I1, I8, I32, Ptr, Tuple, Void};
     let ty = func.ty(inst);
-    let args: Vec<_> = func.args(inst).iter().map(|&arg| func.ty(arg)).collect();
+    let args: SmallVec<[Type; 16]> = func.args(inst).iter().map(|&arg| func.ty(arg)).collect();
     let is_scalar = |ty: Type| !matches!(ty, Void | Tuple);
     match (func.op(inst), &args[..]) {
         (Op::Phi, _) => is_scalar(ty) && args.iter().all(|&arg| arg == ty),
         (Op::Bin(_), &[a, b]) => ty.is_int() && a == ty && b == ty,
         (Op::Un(op), &[a]) => ty.is_int() && a == ty && (op != UnOp::ByteSwap || ty.bits() >= 16),
         (Op::Cast(cast), &[a]) => is_valid_cast(cast, a, ty, word),
-        (Op::ICmp(_), &[a, b]) => ty == I1 && a == b && (a.is_int() || a == Ptr),
+        (Op::ICmp(pred), &[a, b]) => ty == I1 && a == b && (a.is_int() || a == Ptr && !pred.is_signed()),
         (Op::FCmp(_), &[a, b]) => ty == I1 && a == b && a.is_float(),
         (Op::Float(op), _) => ty.is_float() && args.len() == op.arity() && args.iter().all(|&arg| arg == ty),
         (Op::Select, &[I1, a, b]) => is_scalar(ty) && a == ty && b == ty,

@@ -1,4 +1,6 @@
 //! LLVM IR as it is written. All instructions have one shape, and the reader checks what each opcode needs.
+//!
+//! Large nodes are boxed, since each slot of the parser's stack is as large as its largest value.
 
 use super::spelling::unescape;
 use crate::Span;
@@ -11,10 +13,10 @@ pub enum Item<'a> {
     Assembly(&'a [u8]),
     /// Without a type when it is opaque.
     Type(Name<'a>, Option<Ty<'a>>),
-    Data(Data<'a>),
-    Alias(Name<'a>, Vec<Attribute<'a>>, Operand<'a>),
-    Function(Function<'a>),
-    AttributeGroup(u32, Vec<Attribute<'a>>),
+    Data(Box<Data<'a>>),
+    Alias(Name<'a>, Modifiers<'a>, Box<Operand<'a>>),
+    Function(Box<Function<'a>>),
+    AttributeGroup(u32, Modifiers<'a>),
     Metadata(&'a str, Metadata<'a>),
     Comdat,
 }
@@ -47,11 +49,11 @@ pub enum Ty<'a> {
     Void,
     Scalar(&'a str),
     Named(Key<'a>),
-    Array(i128, Box<Ty<'a>>),
-    Vector(i128, Box<Ty<'a>>),
+    Array(u64, Box<Ty<'a>>),
+    Vector(u64, Box<Ty<'a>>),
     Struct {
         packed: bool,
-        fields: Vec<Ty<'a>>,
+        fields: Box<[Ty<'a>]>,
     },
     /// With the number of named parameters, if there can be more.
     Function(Box<Ty<'a>>, Option<usize>),
@@ -77,37 +79,29 @@ pub enum Attribute<'a> {
 
 /// The modifiers of an instruction, an operand or a symbol.
 #[derive(Debug, Default)]
-pub struct Modifiers<'a> {
-    pub attributes: Vec<Attribute<'a>>,
-    pub metadata: Vec<(&'a str, Metadata<'a>)>,
-    /// `byval` or `sret`, with its type.
-    pub pointee: Option<Box<(&'a str, Option<Ty<'a>>)>>,
-}
+pub struct Modifiers<'a>(pub Vec<Modifier<'a>>);
 
-/// One element of `Modifiers`.
 #[derive(Debug)]
 pub enum Modifier<'a> {
     Attribute(Attribute<'a>),
-    Section(Attribute<'a>, &'a [u8]),
+    /// A word and a string after a comma, as in `, section "name"`.
+    Setting(Attribute<'a>, &'a [u8]),
     Metadata(&'a str, Metadata<'a>),
+    /// `byval` or `sret`, with its type.
     Pointee(&'a str, Option<Ty<'a>>),
 }
 
 impl<'a> Modifiers<'a> {
-    pub fn with(mut self, modifiers: impl IntoIterator<Item = Modifier<'a>>) -> Self {
-        for modifier in modifiers {
-            match modifier {
-                Modifier::Attribute(attribute) => self.attributes.push(attribute),
-                Modifier::Section(word, name) => self.attributes.extend([word, Attribute::String(name)]),
-                Modifier::Metadata(kind, node) => self.metadata.push((kind, node)),
-                Modifier::Pointee(word, ty) => self.pointee = Some(Box::new((word, ty))),
-            }
-        }
-        self
+    pub fn append(&mut self, mut more: Vec<Modifier<'a>>) {
+        if self.0.is_empty() { self.0 = more } else { self.0.append(&mut more) }
+    }
+
+    pub fn attributes(&self) -> impl Iterator<Item = &Attribute<'a>> {
+        self.0.iter().filter_map(|it| if let Modifier::Attribute(attribute) = it { Some(attribute) } else { None })
     }
 
     pub fn words(&self) -> impl Iterator<Item = &'a str> {
-        self.attributes.iter().filter_map(Attribute::word).map(|(word, _)| word)
+        self.attributes().filter_map(Attribute::word).map(|(word, _)| word)
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -116,17 +110,30 @@ impl<'a> Modifiers<'a> {
 
     /// What stands in parentheses after a word.
     pub fn argument(&self, word: &str) -> Option<&'a str> {
-        self.attributes.iter().filter_map(Attribute::word).find(|found| found.0 == word).map(|found| found.1)
+        self.attributes().filter_map(Attribute::word).find(|found| found.0 == word).map(|found| found.1)
     }
 
-    pub fn attached(&self, kind: &str) -> Option<&Metadata<'a>> {
-        self.metadata.iter().find(|found| found.0 == kind).map(|found| &found.1)
+    pub fn attached(&self, wanted: &str) -> Option<&Metadata<'a>> {
+        self.0.iter().find_map(|modifier| match modifier {
+            Modifier::Metadata(kind, node) if *kind == wanted => Some(node),
+            _ => None,
+        })
     }
-}
 
-impl<'a> From<Vec<Modifier<'a>>> for Modifiers<'a> {
-    fn from(modifiers: Vec<Modifier<'a>>) -> Self {
-        Self::default().with(modifiers)
+    pub fn pointee(&self) -> Option<(&'a str, Option<&Ty<'a>>)> {
+        self.0
+            .iter()
+            .find_map(|it| if let Modifier::Pointee(word, ty) = it { Some((*word, ty.as_ref())) } else { None })
+    }
+
+    /// With its quotes. A variable's comes after a comma, and a function's does not.
+    pub fn section(&self) -> Option<&'a [u8]> {
+        use Attribute::{String, Word};
+        (0..self.0.len()).find_map(|start| match self.0[start..] {
+            [Modifier::Setting(Word("section", _), name), ..]
+            | [Modifier::Attribute(Word("section", _)), Modifier::Attribute(String(name)), ..] => Some(name),
+            _ => None,
+        })
     }
 }
 
@@ -197,21 +204,29 @@ pub struct Inst<'a> {
 }
 
 impl<'a> Inst<'a> {
-    pub fn new(opcode: &'a str, modifiers: Vec<Modifier<'a>>, ty: Ty<'a>, operands: Vec<Operand<'a>>) -> Self {
-        Self { opcode, modifiers: modifiers.into(), ty, operands, ..Self::default() }
+    pub fn new(opcode: &'a str, modifiers: Vec<Modifier<'a>>, ty: Ty<'a>, operands: Vec<Operand<'a>>) -> Box<Self> {
+        Box::new(Self { opcode, modifiers: Modifiers(modifiers), ty, operands, ..Self::default() })
     }
 
-    pub fn modified(self, modifiers: impl IntoIterator<Item = Modifier<'a>>) -> Self {
-        Self { modifiers: self.modifiers.with(modifiers), ..self }
+    pub fn modified(mut self: Box<Self>, modifiers: Vec<Modifier<'a>>) -> Box<Self> {
+        self.modifiers.append(modifiers);
+        self
     }
 
-    pub fn and(mut self, operand: Operand<'a>) -> Self {
+    pub fn and(mut self: Box<Self>, operand: Operand<'a>) -> Box<Self> {
+        // Few instructions have more than two, and `push` would make room for four.
+        self.operands.reserve_exact(2_usize.saturating_sub(self.operands.len()));
         self.operands.push(operand);
         self
     }
 
-    pub fn to(mut self, labels: impl IntoIterator<Item = Name<'a>>) -> Self {
+    pub fn to(mut self: Box<Self>, labels: impl IntoIterator<Item = Name<'a>>) -> Box<Self> {
         self.labels.extend(labels);
+        self
+    }
+
+    pub fn placed(mut self: Box<Self>, result: Option<Name<'a>>, span: Span) -> Box<Self> {
+        (self.result, self.span) = (result, span);
         self
     }
 

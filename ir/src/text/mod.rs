@@ -6,7 +6,6 @@ mod lexer;
 mod print;
 mod read;
 mod spelling;
-mod triple;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, reason = "generated")]

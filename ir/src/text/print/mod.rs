@@ -1,6 +1,7 @@
-//! Prints a module: its symbols, data and metadata. `function` prints the bodies.
+//! Prints a module: its symbols, data and metadata.
 
 mod function;
+mod instruction;
 mod signature;
 mod vector;
 

@@ -9,7 +9,7 @@ use crate::{Attributes, Param, Role, Signature, Span, Type};
 
 pub fn alignment(modifiers: &Modifiers, span: Span) -> Result<Option<u64>> {
     let given =
-        modifiers.attributes.iter().find_map(|it| if let Attribute::Align(bytes) = it { Some(*bytes) } else { None });
+        modifiers.attributes().find_map(|it| if let Attribute::Align(bytes) = it { Some(*bytes) } else { None });
     match given {
         None | Some(0) => Ok(None),
         Some(bytes @ 1..=0x1000_0000) if bytes.count_ones() == 1 => Ok(Some(bytes as u64)),
@@ -19,12 +19,11 @@ pub fn alignment(modifiers: &Modifiers, span: Span) -> Result<Option<u64>> {
 
 impl<'t> Reader<'t> {
     /// The words of `modifiers`, and of the groups that they name.
-    pub(super) fn expanded_words(&self, modifiers: &Modifiers<'t>) -> impl Iterator<Item = (&'t str, &'t str)> {
-        let expanded = modifiers.attributes.iter().flat_map(|attribute| match attribute {
-            Attribute::Group(id) => self.groups.get(id).copied().unwrap_or_default(),
-            _ => std::slice::from_ref(attribute),
-        });
-        expanded.filter_map(Attribute::word)
+    fn expanded_words(&self, modifiers: &Modifiers<'t>) -> impl Iterator<Item = (&'t str, &'t str)> {
+        let group =
+            |attribute: &Attribute| if let Attribute::Group(id) = attribute { self.groups.get(id) } else { None };
+        let grouped = modifiers.attributes().filter_map(group).flat_map(|group| group.attributes());
+        modifiers.attributes().chain(grouped).filter_map(Attribute::word)
     }
 
     pub(super) fn attributes(&self, modifiers: &Modifiers<'t>) -> Attributes {
@@ -121,14 +120,14 @@ impl<'t> Reader<'t> {
     }
 
     fn pointer_role(&mut self, modifiers: &Modifiers<'t>, span: Span) -> Result<Role> {
-        let Some((word, pointee)) = modifiers.pointee.as_deref() else { return Ok(Role::Plain) };
+        let Some((word, pointee)) = modifiers.pointee() else { return Ok(Role::Plain) };
         let (size, align) = match pointee {
             Some(ty) => self.types.layout(ty, span).map(|layout| (layout.size, layout.align))?,
-            None if *word == "sret" => (0, 1),
+            None if word == "sret" => (0, 1),
             None => return error(span, "`byval` needs its type in parentheses"),
         };
         let align = alignment(modifiers, span)?.unwrap_or(align) as u32;
-        match (*word, u32::try_from(size)) {
+        match (word, u32::try_from(size)) {
             ("sret", Ok(size)) => Ok(Role::StructReturn { size, align }),
             (_, Ok(size)) if !self.target.is_aarch64() => Ok(Role::ByValue { size, align }),
             _ => error(span, format!("`{word}` of this type is not supported on this target")),

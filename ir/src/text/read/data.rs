@@ -9,6 +9,7 @@ use crate::{DataRelocation, Global, Linkage, Span, SymbolKind, Type, vector};
 
 /// How far into a global there may be bytes that are not zero.
 const INITIALISED_LIMIT: u64 = 1 << 30;
+const WRONG_WIDTH: &str = "an address must be as wide as a pointer";
 
 /// A number, or an address and an offset from it.
 #[derive(Default)]
@@ -84,7 +85,7 @@ impl<'t> Reader<'t> {
     pub(super) fn initialise(&mut self, item: &'t Item<'t>) -> Result<()> {
         match item {
             Item::Data(data) if is_reserved(data.name.key) => self.reserved_table(data),
-            Item::Data(ast::Data { name, ty, value: Some((expr, span)), .. }) => {
+            Item::Data(data) if let ast::Data { name, ty, value: Some((expr, span)), .. } = &**data => {
                 let (layout, mut image) = (self.types.layout(ty, *span)?, Image::default());
                 self.fill(&mut image, 0, &layout, expr, *span)?;
                 let global = self.global(name.key, name.span)?;
@@ -151,7 +152,7 @@ impl<'t> Reader<'t> {
                     image.relocations.push(DataRelocation { offset, target, label, addend });
                     Ok(())
                 }
-                _ => error(span, "an address must be as wide as a pointer"),
+                _ => error(span, WRONG_WIDTH),
             },
             (Expr::Characters(text), Shape::Array(count, element))
                 if let bytes = unescape(text)
@@ -187,7 +188,14 @@ impl<'t> Reader<'t> {
                 let fresh = (labels.len() as u32, names.1.span);
                 (function, Some(labels.entry(names.1.key).or_insert(fresh).0))
             }
-            Expr::Constant(inst) => return self.evaluate_expression(inst),
+            Expr::Constant(inst) => {
+                let Scalar { symbol, bits } = self.evaluate_expression(inst)?;
+                let width = if ty == Type::Ptr { self.target.word() } else { ty }.bits();
+                if symbol.is_some() && width != self.target.word().bits() {
+                    return error(span, WRONG_WIDTH);
+                }
+                return Ok(Scalar { symbol, bits: bits & u128::MAX >> (128 - width) });
+            }
             _ => return Ok(Scalar { symbol: None, bits: literal(expr, ty, span)? }),
         };
         Ok(Scalar { symbol: Some(symbol), bits: 0 })

@@ -3,11 +3,12 @@
 //! Blocks are read in reverse postorder, so every operand but a phi's is known before its use, and blocks that
 //! cannot be reached are left out. Nothing is folded: the verifier checks the types as they were written.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
 use super::data::literal;
+use super::outline::{Numberer, Outline};
 use super::types::Shape;
 use crate::graph::{Graph, reverse_postorder};
 use crate::text::ast::{self, Expr, Inst, Key, Line, Name, Operand};
@@ -19,89 +20,6 @@ use crate::{Block, Cast, Flags, Function, Global, Op, Position, Span, SymbolKind
 /// The scalars of one LLVM value.
 pub type Values = SmallVec<[Value; 2]>;
 
-/// The blocks as they are written, numbered by their place in the text.
-#[derive(Default)]
-struct Outline<'t> {
-    /// Each instruction with its result's name, which may be an implied number.
-    insts: Vec<Vec<(Option<Name<'t>>, &'t Inst<'t>)>>,
-    succs: Vec<Vec<Block>>,
-    names: FxHashMap<Key<'t>, Block>,
-}
-
-impl Graph for Outline<'_> {
-    fn block_count(&self) -> usize {
-        self.insts.len()
-    }
-
-    fn succs(&self, block: Block) -> &[Block] {
-        &self.succs[block.as_u32() as usize]
-    }
-
-    /// Finding an order needs no predecessors.
-    fn preds(&self, _: Block) -> &[Block] {
-        &[]
-    }
-}
-
-/// Gives each unnamed parameter, block and result the number after the last.
-#[derive(Default)]
-struct Numberer(u32);
-
-impl Numberer {
-    fn name<'t>(&mut self, written: Option<Name<'t>>, span: Span) -> Name<'t> {
-        let name = written.unwrap_or(Name { key: Key::Number(self.0), span });
-        if let Key::Number(number) = name.key {
-            self.0 = number.wrapping_add(1);
-        }
-        name
-    }
-}
-
-impl<'t> Outline<'t> {
-    fn new(lines: &'t [Line<'t>], numberer: &mut Numberer, span: Span) -> Result<Self> {
-        let (mut outline, mut open) = (Self::default(), None);
-        for line in lines {
-            match line {
-                Line::Label(name) if open.is_some() => {
-                    return error(name.span, "the block before this has no terminator");
-                }
-                Line::Label(name) => open = Some(outline.open(numberer.name(Some(*name), span))?),
-                Line::Inst(inst) => {
-                    let index = open.map_or_else(|| outline.open(numberer.name(None, inst.span)), Ok)?;
-                    if !inst.has_result() && inst.result.is_some() {
-                        return error(inst.span, "this instruction has no result to name");
-                    }
-                    outline.insts[index].push((inst.has_result().then(|| numberer.name(inst.result, inst.span)), inst));
-                    open = (!inst.is_terminator()).then_some(index);
-                }
-                Line::DebugRecord => {}
-            }
-        }
-        if open.is_some() || outline.insts.is_empty() {
-            return error(span, "this function does not end with a terminator");
-        }
-        let succs =
-            |insts: &Vec<(_, &Inst<'t>)>| insts[insts.len() - 1].1.labels.iter().map(|&it| outline.find(it)).collect();
-        outline.succs = outline.insts.iter().map(succs).collect::<Result<_>>()?;
-        Ok(outline)
-    }
-
-    fn open(&mut self, name: Name<'t>) -> Result<usize> {
-        if self.names.insert(name.key, Block::from_u32(self.insts.len() as u32)).is_some() {
-            return error(name.span, format!("the block `%{}` is defined twice", name.key));
-        }
-        self.insts.push(Vec::new());
-        Ok(self.insts.len() - 1)
-    }
-
-    fn find(&self, name: Name<'t>) -> Result<Block> {
-        self.names
-            .get(&name.key)
-            .copied()
-            .map_or_else(|| error(name.span, format!("there is no block `%{}`", name.key)), Ok)
-    }
-}
-
 pub(super) struct BodyReader<'r, 't> {
     pub reader: &'r mut Reader<'t>,
     pub func: Function,
@@ -112,6 +30,7 @@ pub(super) struct BodyReader<'r, 't> {
     global: Global,
     outline: &'r Outline<'t>,
     locals: FxHashMap<Key<'t>, Values>,
+    /// How many blocks have a label number.
     labels: u32,
 }
 
@@ -126,6 +45,7 @@ impl<'t> Reader<'t> {
         let params: Vec<_> = function.params.iter().map(|param| numberer.name(param.name, param.span)).collect();
         let outline = &Outline::new(lines, &mut numberer, span)?;
         let mut func = Function::new(signature.clone());
+        func.reserve(outline.inst_count());
         (1..outline.block_count()).for_each(|_| _ = func.add_block());
 
         let mut labels: Vec<_> = self.labels.remove(&global).unwrap_or_default().into_iter().collect();
@@ -134,8 +54,8 @@ impl<'t> Reader<'t> {
             func.set_label(outline.find(Name { key, span })?, label);
         }
         let (word, at, labels) = (self.target.word(), Position::End(func.entry()), labels.len() as u32);
-        let mut body =
-            BodyReader { reader: self, func, word, at, span, global, outline, locals: FxHashMap::default(), labels };
+        let locals = FxHashMap::with_capacity_and_hasher(outline.inst_count(), FxBuildHasher);
+        let mut body = BodyReader { reader: self, func, word, at, span, global, outline, locals, labels };
         let mut values = body.func.params().to_vec().into_iter();
         for (param, name) in function.params.iter().zip(params) {
             let count = body.reader.types.layout(&param.ty, span)?.scalars as usize;
@@ -143,7 +63,7 @@ impl<'t> Reader<'t> {
         }
         body.blocks()?;
 
-        let mut func = body.func;
+        let BodyReader { mut func, .. } = body;
         if func.label(func.entry()).is_some() {
             return error(span, "the address of the entry block cannot be taken");
         }
@@ -162,7 +82,7 @@ impl<'t> BodyReader<'_, 't> {
         let mut phis = Vec::new();
         for block in reverse_postorder(self.outline) {
             self.at = Position::End(block);
-            for &(name, inst) in &self.outline.insts[block.as_u32() as usize] {
+            for &(name, inst) in self.outline.insts(block) {
                 self.span = inst.span;
                 let values = match inst.opcode {
                     "phi" => self.empty_phis(inst, block).inspect(|values| phis.push((block, inst, values.clone())))?,

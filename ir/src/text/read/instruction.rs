@@ -62,16 +62,21 @@ impl<'t> BodyReader<'_, 't> {
         Ok(smallvec![value])
     }
 
-    pub fn scalars(&mut self, operands: &'t [Operand<'t>]) -> Result<Vec<Value>> {
+    pub fn scalars(&mut self, operands: &'t [Operand<'t>]) -> Result<Values> {
         operands.iter().map(|operand| self.scalar(operand)).collect()
     }
 
     fn arithmetic(&mut self, inst: &'t Inst<'t>, flags: Flags) -> Result<Value> {
-        let args = self.scalars(&inst.operands)?;
+        let mut args = self.scalars(&inst.operands)?;
         let Some(ty) = args.first().map(|&first| self.func.ty(first)) else { return self.malformed(inst.opcode) };
         let mut words = inst.modifiers.words();
         let (op, ty) = match inst.opcode {
-            "icmp" if let Some(pred) = words.find_map(|word| INT_PREDICATES.parse(word)) => (Op::ICmp(pred), Type::I1),
+            "icmp" if let Some(pred) = words.find_map(|word| INT_PREDICATES.parse(word)) => {
+                if ty == Type::Ptr && pred.is_signed() {
+                    args.iter_mut().for_each(|arg| *arg = self.cast(Cast::PtrToInt, *arg, self.word, Flags::empty()));
+                }
+                (Op::ICmp(pred), Type::I1)
+            }
             "fcmp" if let Some(pred) = words.find_map(|word| FLOAT_PREDICATES.parse(word)) => {
                 (Op::FCmp(pred), Type::I1)
             }

@@ -2,11 +2,13 @@
 
 mod attributes;
 mod data;
+mod expand;
 mod function;
 mod instruction;
 mod intrinsic;
 mod memory;
 mod metadata;
+mod outline;
 mod types;
 mod vector;
 
@@ -52,7 +54,9 @@ pub fn read_module(text: &[u8], options: &ReadOptions) -> Result<Module> {
     items.iter().try_for_each(|item| reader.initialise(item))?;
     reader.resolve_aliases()?;
     for item in &items {
-        if let Item::Function(function @ ast::Function { body: Some(lines), .. }) = item {
+        if let Item::Function(function) = item
+            && let Some(lines) = &function.body
+        {
             reader.define(function, lines)?;
         }
     }
@@ -120,7 +124,7 @@ struct Reader<'t> {
     target: Target,
     types: Types<'t>,
     metadata: MetadataTable<'t>,
-    groups: FxHashMap<u32, &'t [Attribute<'t>]>,
+    groups: FxHashMap<u32, &'t Modifiers<'t>>,
     globals: FxHashMap<String, Global>,
     /// For each function, the blocks whose addresses data holds, with their label numbers.
     labels: FxHashMap<Global, FxHashMap<Key<'t>, (u32, Span)>>,
@@ -155,10 +159,9 @@ impl<'t> Reader<'t> {
                 let align = layout.map_or(1, |layout| layout.align);
                 self.add_symbol(data.name, kind, data.value.is_some(), align, &[modifiers])
             }
-            Item::Alias(name, attributes, _) => {
-                let modifiers = Modifiers { attributes: attributes.clone(), ..Modifiers::default() };
+            Item::Alias(name, modifiers, _) => {
                 let itself = self.module.symbols.table.next_key();
-                self.add_symbol(*name, SymbolKind::Alias(itself), true, 1, &[&modifiers])
+                self.add_symbol(*name, SymbolKind::Alias(itself), true, 1, &[modifiers])
             }
             Item::Function(function) if !is_reserved(function.name.key) || function.body.is_some() => {
                 let params = function.params.iter().map(|param| (&param.ty, &param.modifiers, param.span));
@@ -189,15 +192,13 @@ impl<'t> Reader<'t> {
         modifiers: &[&Modifiers],
     ) -> Result<()> {
         let (first, last) = (modifiers[0], modifiers[modifiers.len() - 1]);
-        let section = last.attributes.windows(2).find_map(|pair| match pair {
-            [Attribute::Word("section", _), Attribute::String(name)] => Some(text_of(name)),
-            _ => None,
-        });
         let symbol = Symbol {
             linkage: first.words().find_map(|word| LINKAGES.parse(word)).unwrap_or(Linkage::External),
             visibility: first.words().find_map(|word| VISIBILITIES.parse(word)).unwrap_or_default(),
             defined,
-            section,
+            section: last.section().map(text_of),
+            // Something outside the module writes it, so its initialiser says nothing.
+            used: first.has("externally_initialized"),
             align: attributes::alignment(last, name.span)?.unwrap_or(align),
             span: name.span,
             ..Symbol::new(symbol_name(name.key), kind)

@@ -94,6 +94,12 @@ impl<'t> Types<'t> {
     }
 
     pub fn scalar(&mut self, ty: &Ty<'t>, span: Span) -> Result<Type> {
+        // Nearly every operand has such a type, which needs no layout.
+        if let Ty::Scalar(name) = ty
+            && let Some(ty) = TYPES.parse(name).filter(|ty| ty.bits() <= 64)
+        {
+            return Ok(ty);
+        }
         match self.layout(ty, span)?.shape {
             Shape::Scalar(ty) => Ok(ty),
             _ => error(span, "expected a scalar, not an aggregate"),
@@ -144,9 +150,7 @@ impl<'t> Types<'t> {
             }
             Ty::Named(name) => self.named(*name, span),
             Ty::Array(count, element) => {
-                let (Ok(count), element) = (u64::try_from(*count), self.layout(element, span)?) else {
-                    return error(span, "this is not a valid length for an array");
-                };
+                let (count, element) = (*count, self.layout(element, span)?);
                 Ok(Layout {
                     size: element.size.saturating_mul(count),
                     align: element.align,

@@ -11,6 +11,7 @@ mod interrupt;
 mod observe;
 pub mod options;
 mod output;
+mod plan;
 mod threads;
 mod tools;
 mod unit;

@@ -1,19 +1,32 @@
 //! Writes results whole or not at all: a file is made under another name, and renamed when it is complete.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::{IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use minicc_ir::diagnostic::termcolor::Buffer;
 use tempfile::TempDir;
 
-use crate::error::{Error, Result, fail};
+use crate::error::{Error, Result};
 use crate::interrupt::Hold;
 
 const TEMPORARY_PREFIX: &str = ".minicc-";
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Whether it is standard output, a device or a pipe.
+pub fn is_stream(path: &Path) -> bool {
+    is_standard_stream(path) || replaced_file(path).is_none() && path.exists()
+}
+
+/// A buffer for text that is coloured if `choice` says so, or else if it is for a terminal that takes colour.
+pub fn text_buffer(choice: Option<bool>, destination: impl IsTerminal) -> Buffer {
+    let variable = |name| std::env::var_os(name).unwrap_or_default();
+    let suits = || variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" && destination.is_terminal();
+    if choice.unwrap_or_else(suits) { Buffer::ansi() } else { Buffer::no_color() }
 }
 
 pub fn to_stdout(bytes: &[u8]) -> Result<()> {
@@ -33,14 +46,14 @@ pub fn to_stderr(bytes: &[u8]) {
 fn replaced_file(path: &Path) -> Option<PathBuf> {
     match fs::symlink_metadata(path) {
         Ok(metadata) if !metadata.is_file() => {
-            let is_descriptor = path.starts_with("/dev") || path.starts_with("/proc");
+            let is_descriptor = folder_of(path) == "/dev" || path.starts_with("/dev/fd") || path.starts_with("/proc");
             fs::canonicalize(path).ok().filter(|real| real.is_file() && !is_descriptor)
         }
         _ => Some(path.into()),
     }
 }
 
-fn folder_of(file: &Path) -> &Path {
+pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref())
 }
 
@@ -100,20 +113,4 @@ impl Scratch {
         fs::write(&path, bytes).map_err(|error| Error::io("write", &path, error))?;
         Ok(path)
     }
-}
-
-/// What tells a regular file from every other, under any name.
-pub fn identity(path: &Path) -> Option<(u64, u64)> {
-    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.is_file() && !is_standard_stream(path))?;
-    Some((metadata.dev(), metadata.ino()))
-}
-
-/// Refuses an output that is one of the inputs, under any name.
-pub fn check_distinct<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    if let Some(written) = identity(output)
-        && let Some(input) = inputs.into_iter().find(|input| identity(input) == Some(written))
-    {
-        fail!("the output '{}' would overwrite the input '{}'", output.display(), input.display());
-    }
-    Ok(())
 }

@@ -127,13 +127,13 @@ pub fn execute(options: &Options, name: &OsStr, build: impl FnOnce(&Path) -> Res
         let file = fs::File::open(&path).map_err(|error| Error::io("read", &path, error))?;
         rustix::io::dup(file).map_err(|error| Error::io("read", &path, error.into()))?
     };
-    let mut command = emulator(options, name, format!("/proc/self/fd/{}", file.as_raw_fd()));
+    let mut command = emulator(options, name, format!("/proc/self/fd/{}", file.as_raw_fd()))?;
     echo(&command, options);
     let error = command.exec();
     Err(cannot_start(&command, if options.target().os == Os::Linux { "qemu-user" } else { "qemu-system-arm" }, error))
 }
 
-fn emulator(options: &Options, name: &OsStr, program: String) -> Command {
+fn emulator(options: &Options, name: &OsStr, program: String) -> Result<Command> {
     let (target, arguments) = (options.target(), &options.program_arguments);
     let mut command;
     if target.is_aarch64() && cfg!(target_arch = "aarch64") {
@@ -149,12 +149,31 @@ fn emulator(options: &Options, name: &OsStr, program: String) -> Command {
             (_, Fpu::None | Fpu::Fpv4SpD16) => "mps2-an386",
             _ => "mps2-an500",
         };
-        // newlib splits one line into the arguments again, and qemu takes a doubled comma for a comma.
-        let word = |word: &OsStr| format!(",arg=\"{}\"", word.to_string_lossy().replace(',', ",,"));
-        let words: String = std::iter::once(name).chain(arguments.iter().map(OsString::as_os_str)).map(word).collect();
+        // qemu takes a doubled comma for a comma.
+        let line = newlib_command_line(name, arguments)?.replace(',', ",,");
         command = Command::new("qemu-system-arm");
         command.args(["-M", board, "-display", "none", "-monitor", "none", "-serial", "none", "-kernel", &program]);
-        command.arg("-semihosting-config").arg(format!("enable=on{words}"));
+        command.arg("-semihosting-config").arg(format!("enable=on,arg={line}"));
     }
-    command
+    Ok(command)
+}
+
+/// Semihosting passes one line, which newlib splits again. It takes either kind of quote, and no escapes.
+fn newlib_command_line(name: &OsStr, arguments: &[OsString]) -> Result<String> {
+    const LONGEST: usize = 254;
+    let mut words = Vec::new();
+    for word in std::iter::once(name).chain(arguments.iter().map(OsString::as_os_str)) {
+        let quoted =
+            |text: &str| Some(format!("{0}{text}{0}", ['"', '\''].into_iter().find(|&it| !text.contains(it))?));
+        match word.to_str().and_then(quoted) {
+            Some(word) => words.push(word),
+            None => {
+                fail!("a bare-metal program cannot be given {word:?}, which has both kinds of quote or is not UTF-8")
+            }
+        }
+    }
+    match words.join(" ") {
+        line if line.len() <= LONGEST => Ok(line),
+        line => fail!("the command line takes {} bytes, and newlib has room for {LONGEST}", line.len()),
+    }
 }

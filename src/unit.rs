@@ -1,14 +1,12 @@
 //! The pipeline of one translation unit: source to IR, to optimised IR, to assembly or an object.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use minicc_codegen::{Format, StackProtector};
 use minicc_frontend::{Dependency, Input, InputKind};
 use minicc_ir::costs::Costs;
-use minicc_ir::diagnostic::termcolor::WriteColor;
 use minicc_ir::diagnostic::{Diagnostics, Renderer, Warning};
 use minicc_ir::fault::{self, Fault};
 use minicc_ir::source::SourceMap;
@@ -19,7 +17,7 @@ use minicc_midend::{PassEvent, Report};
 use crate::error::{Error, Result, fail};
 use crate::observe::{self, Dumper, StageTime};
 use crate::options::{Action, Language, Options};
-use crate::{threads, tools};
+use crate::{output, threads, tools};
 
 /// A module of fewer values than this takes some tens of milliseconds at most. Threads would save little of that, and
 /// add a fifth to the CPU time, which a parallel build has other uses for.
@@ -31,7 +29,7 @@ pub fn costs(target: Target) -> &'static dyn Costs {
 }
 
 /// One source file on its way through the compiler. A stage that gives `Error::Reported` has left the reasons for
-/// `write_messages`.
+/// `take_messages`.
 pub struct Unit<'o> {
     options: &'o Options,
     pub sources: SourceMap,
@@ -54,8 +52,8 @@ impl<'o> Unit<'o> {
     }
 
     /// Takes a file as far as the options' action says: to preprocessed text, IR text, assembly or an object.
-    pub fn compile(&mut self, path: PathBuf, text: Vec<u8>, language: Language) -> Result<Vec<u8>> {
-        let (options, input) = (self.options, Input { path, text });
+    pub fn compile(&mut self, input: Input, language: Language) -> Result<Vec<u8>> {
+        let options = self.options;
         let (only_preprocesses, assembles) = (options.action <= Action::Preprocess, options.action > Action::Assembly);
         match language {
             Language::Assembly if assembles => tools::assemble(options, &input.text),
@@ -166,10 +164,15 @@ impl<'o> Unit<'o> {
             relocation: self.options.frontend.relocation_model,
             base: self.sources.file(file).start,
         };
-        read_module(&text, &options).inspect(|module| self.target = module.target()).map_err(|error| {
+        let mut module = read_module(&text, &options).map_err(|error| {
             self.diagnostics.report(&self.sources, error.into());
             Error::Reported
-        })
+        })?;
+        if module.target() != self.target {
+            self.target = module.target();
+            module.symbols.relocation = self.options.relocation_for(self.target);
+        }
+        Ok(module)
     }
 
     fn is_parallel(&self, module: &Module) -> bool {
@@ -246,13 +249,16 @@ impl<'o> Unit<'o> {
         }
     }
 
-    /// Writes the diagnostics and reports since the last call.
-    pub fn write_messages(&mut self, out: &mut dyn WriteColor) -> std::io::Result<()> {
-        let diagnostics = self.diagnostics.take();
+    /// The diagnostics and reports since the last call, as text for standard error.
+    pub fn take_messages(&mut self) -> Vec<u8> {
+        let (diagnostics, mut text) = (self.diagnostics.take(), Vec::new());
         if !diagnostics.is_empty() {
             let renderer = Renderer::new(&self.sources);
-            diagnostics.iter().try_for_each(|diagnostic| renderer.render(out, diagnostic))?;
+            let mut out = output::text_buffer(self.options.colour, std::io::stderr());
+            _ = diagnostics.iter().try_for_each(|diagnostic| renderer.render(&mut out, diagnostic));
+            text = out.into_inner();
         }
-        out.write_all(std::mem::take(&mut self.log).as_bytes())
+        text.extend(std::mem::take(&mut self.log).into_bytes());
+        text
     }
 }

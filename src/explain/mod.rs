@@ -7,13 +7,11 @@ mod kept;
 mod report;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Mutex;
 
 use minicc_codegen::{Format, Listing};
 use minicc_frontend::Input;
-use minicc_ir::diagnostic::termcolor::Buffer;
 use minicc_ir::diagnostic::{Diagnostic, Level, Severity, Warning};
 use minicc_ir::remark::Remark;
 use minicc_ir::text::print_function;
@@ -22,9 +20,9 @@ use minicc_midend::PassEvent;
 
 use self::kept::Kept;
 use crate::error::{Error, Result, fail};
-use crate::options::{Language, Options, Source};
-use crate::output::{self, check_distinct, to_stderr, to_stdout};
-use crate::{Unit, driver};
+use crate::options::{Language, Options};
+use crate::output::{self, to_stderr};
+use crate::{Unit, plan};
 
 const EXTENSION_PASSES: [&str; 3] = ["instcombine", "type-promotion", "codegen-prepare"];
 
@@ -52,22 +50,23 @@ pub fn run(options: &Options) -> Result<()> {
     if !matches!(source.language, Language::C | Language::PreprocessedC | Language::Ir) {
         fail!("'explain' takes C or IR, which '{}' is not", source.path.display());
     }
-    let (wanted, text) = (&options.explain, driver::read_source(source)?);
-    let after = compile(options, source, &text, wanted.html.is_some(), true)?;
+    let wanted = &options.explain;
+    let outputs: Vec<_> = wanted.html.iter().chain(&options.output).map(|file| (&**file, &*source.path)).collect();
+    plan::check_outputs(options, &outputs)?;
+    let input = source.read()?;
+    let mut after = compile(options, &input, source.language, wanted.html.is_some())?;
+    to_stderr(&after.unit.take_messages());
+    outputs.iter().try_for_each(|(file, _)| plan::check_not_included(file, &after.unit.dependencies))?;
     let mut plain = options.clone();
     plain.disabled_passes.extend(EXTENSION_PASSES.map(String::from));
     let before =
-        (wanted.diff || wanted.html.is_some()).then(|| compile(&plain, source, &text, false, false)).transpose()?;
+        (wanted.diff || wanted.html.is_some()).then(|| compile(&plain, &input, source.language, false)).transpose()?;
 
     if let (Some(path), Some(before)) = (&wanted.html, &before) {
-        check_distinct(
-            path,
-            options.input_files().chain(after.unit.dependencies.iter().map(|header| header.path.as_path())),
-        )?;
         output::write(path, html::page(before, &after).as_bytes())?;
     }
-    let is_coloured = options.output.is_none() && driver::uses_colour(options, std::io::stdout().is_terminal());
-    let mut out = if is_coloured { Buffer::ansi() } else { Buffer::no_color() };
+    let colour = if options.output.is_some() { Some(false) } else { options.colour };
+    let mut out = output::text_buffer(colour, std::io::stdout());
     let written = match &before {
         _ if wanted.json => report::json(&mut out, &after),
         Some(before) if wanted.diff => diff::print(&mut out, before, &after),
@@ -75,32 +74,15 @@ pub fn run(options: &Options) -> Result<()> {
         None => report::print(&mut out, &after),
     };
     written.map_err(|error| Error::io("write", Path::new("the report"), error))?;
-    match &options.output {
-        Some(path) => check_distinct(path, options.input_files()).and_then(|()| output::write(path, out.as_slice())),
-        None => to_stdout(out.as_slice()),
-    }
+    output::write(options.output.as_deref().unwrap_or("-".as_ref()), out.as_slice())
 }
 
-fn compile<'o>(
-    options: &'o Options,
-    source: &Source,
-    text: &[u8],
-    keeps_history: bool,
-    shows_messages: bool,
-) -> Result<Compiled<'o>> {
-    let mut unit = Unit::new(options);
-    let compiled =
-        analyse(&mut unit, Input { path: source.path.clone(), text: text.to_vec() }, source.language, keeps_history);
-    if shows_messages || compiled.is_err() {
-        let mut messages = if driver::uses_colour(options, std::io::stderr().is_terminal()) {
-            Buffer::ansi()
-        } else {
-            Buffer::no_color()
-        };
-        _ = unit.write_messages(&mut messages);
-        to_stderr(messages.as_slice());
-    }
-    compiled.map(|(module, functions)| Compiled { unit, module, functions })
+/// Shows the messages only if it fails.
+fn compile<'o>(options: &'o Options, input: &Input, language: Language, keeps_history: bool) -> Result<Compiled<'o>> {
+    let (mut unit, input) = (Unit::new(options), Input { path: input.path.clone(), text: input.text.clone() });
+    let (module, functions) =
+        analyse(&mut unit, input, language, keeps_history).inspect_err(|_| to_stderr(&unit.take_messages()))?;
+    Ok(Compiled { unit, module, functions })
 }
 
 fn analyse(unit: &mut Unit, input: Input, language: Language, keeps_history: bool) -> Result<(Module, Vec<Explained>)> {

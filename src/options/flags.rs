@@ -73,15 +73,15 @@ impl Parser {
         let c = &mut options.frontend;
         let protector = |kind| if on { kind } else { StackProtector::Off };
         match name {
-            "pic" | "PIC" | "pie" | "PIE" if !on => self.relocation = Some(RelocationModel::Static),
-            "pic" | "PIC" => self.relocation = Some(RelocationModel::Pic),
-            "pie" | "PIE" => self.relocation = Some(RelocationModel::Pie),
+            "pic" | "PIC" | "pie" | "PIE" if !on => options.relocation = Some(RelocationModel::Static),
+            "pic" | "PIC" => options.relocation = Some(RelocationModel::Pic),
+            "pie" | "PIE" => options.relocation = Some(RelocationModel::Pie),
             "short-enums" => self.short_enums = Some(on),
             "wrapv" => c.wrapv = on,
             "strict-overflow" => c.wrapv = !on,
             "strict-aliasing" => c.strict_aliasing = on,
-            "fast-math" => (c.fast_math, c.math_errno) = (on, !on),
-            "math-errno" => c.math_errno = on,
+            "fast-math" => (self.fast_math, self.math_errno) = (Some(on), Some(!on)),
+            "math-errno" => self.math_errno = Some(on),
             "signed-char" => c.signed_char = on,
             "unsigned-char" => c.signed_char = !on,
             "freestanding" => c.freestanding = on,

@@ -5,11 +5,15 @@ mod parse;
 mod target;
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use minicc_codegen::FramePointer;
-use minicc_ir::Target;
 use minicc_ir::diagnostic::WarningOptions;
+use minicc_ir::{RelocationModel, Target};
+
+use crate::error::{Error, Result};
+use crate::output::is_standard_stream;
 
 pub use target::gnu_target_flags;
 
@@ -70,6 +74,23 @@ pub struct Source {
     pub language: Language,
 }
 
+impl Source {
+    pub(crate) fn read(&self) -> Result<minicc_frontend::Input> {
+        let (path, text) = if is_standard_stream(&self.path) {
+            let mut text = Vec::new();
+            (Path::new("<stdin>"), std::io::stdin().read_to_end(&mut text).map(|_| text))
+        } else {
+            (self.path.as_path(), std::fs::read(&self.path))
+        };
+        Ok(minicc_frontend::Input { path: path.into(), text: text.map_err(|error| Error::io("read", path, error))? })
+    }
+
+    /// Its name in the current folder, with another extension.
+    pub(crate) fn renamed(&self, extension: &str) -> PathBuf {
+        Path::new(self.path.file_name().unwrap_or_default()).with_extension(extension)
+    }
+}
+
 /// Something whose place on the command line matters to the linker.
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -118,6 +139,8 @@ pub struct Options {
     pub action: Action,
     pub query: Option<Query>,
     pub inputs: Vec<Input>,
+    /// Files that flags name, and that no output may replace: response files, linker scripts and specs.
+    pub flag_files: Vec<PathBuf>,
     pub output: Option<PathBuf>,
     pub emit_llvm: bool,
     pub verbose: bool,
@@ -133,6 +156,8 @@ pub struct Options {
     pub frontend: minicc_frontend::Options,
     /// Whether the command line names the target, which then overrides the triple of IR text.
     pub names_target: bool,
+    /// What the command line asks for, in place of the target's default.
+    pub relocation: Option<RelocationModel>,
 
     pub disabled_passes: Vec<String>,
     pub only_passes: Option<Vec<String>>,
@@ -151,6 +176,12 @@ pub struct Options {
     pub program_arguments: Vec<OsString>,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(Target::AARCH64_LINUX)
+    }
+}
+
 impl Options {
     /// The options of an empty command line.
     pub fn new(target: Target) -> Self {
@@ -158,6 +189,7 @@ impl Options {
             action: Action::default(),
             query: None,
             inputs: Vec::new(),
+            flag_files: Vec::new(),
             output: None,
             emit_llvm: false,
             verbose: false,
@@ -169,6 +201,7 @@ impl Options {
             explain: ExplainOptions::default(),
             frontend: minicc_frontend::Options::new(target),
             names_target: false,
+            relocation: None,
             disabled_passes: Vec::new(),
             only_passes: None,
             bisect_limit: None,
@@ -190,6 +223,10 @@ impl Options {
     fn set_pass(&mut self, name: &str, on: bool) {
         self.disabled_passes.retain(|pass| pass != name);
         self.disabled_passes.extend((!on).then(|| name.into()));
+    }
+
+    pub(crate) fn relocation_for(&self, target: Target) -> RelocationModel {
+        self.relocation.unwrap_or_else(|| minicc_frontend::Options::new(target).relocation_model)
     }
 
     pub(crate) fn for_target(&self, target: Target) -> Self {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use minicc_codegen::FramePointer;
 use minicc_frontend::{Edition, MacroOption, Standard};
-use minicc_ir::{OptLevel, RelocationModel, Target};
+use minicc_ir::{OptLevel, RelocationModel};
 
 use super::flags::is_pass;
 use super::target::TargetFlags;
@@ -39,13 +39,17 @@ const FOR_LINKER: &[&str] = &[
 
 const RESPONSE_FILE_LIMIT: usize = 1000;
 
+#[derive(Default)]
 pub(super) struct Parser {
     pub options: Options,
     pub target: TargetFlags,
-    // The defaults of these depend on the target, which may come later.
-    pub relocation: Option<RelocationModel>,
+    // The defaults of these depend on the target or the level, which may come later.
+    pub fast_math: Option<bool>,
+    pub math_errno: Option<bool>,
     pub short_enums: Option<bool>,
     pub leaf_frame_pointer: Option<bool>,
+    /// Whether the last level is `-Ofast`.
+    is_ofast: bool,
     words: VecDeque<OsString>,
     /// From `-x`.
     language: Option<Language>,
@@ -64,20 +68,9 @@ impl Options {
         if command == Some(Action::Explain) {
             words.push_front("-O2".into());
         }
-        let mut parser = Parser {
-            options: Options::new(Target::AARCH64_LINUX),
-            // A prefix of one word, as in `old-minicc`, is not a triple.
-            target: TargetFlags {
-                triple: prefix.filter(|it| it.contains('-')).map(Into::into),
-                ..TargetFlags::default()
-            },
-            relocation: None,
-            short_enums: None,
-            leaf_frame_pointer: None,
-            words,
-            language: None,
-            response_files: 0,
-        };
+        let mut parser = Parser { words, ..Parser::default() };
+        // A prefix of one word, as in `old-minicc`, is not a triple.
+        parser.target.triple = prefix.filter(|it| it.contains('-')).map(Into::into);
         while let Some(word) = parser.words.pop_front() {
             match word.as_bytes() {
                 b"--" if command == Some(Action::Run) => {
@@ -96,14 +89,15 @@ impl Options {
 impl Parser {
     fn finish(self, command: Option<Action>) -> Result<Options> {
         let (mut options, target) = (self.options, self.target.resolve()?);
-        let defaults = minicc_frontend::Options::new(target);
         let is_shared =
             options.inputs.iter().any(|input| matches!(input, Input::LinkerFlag(flag) if flag == "-shared"));
         options.names_target = self.target.triple.is_some();
         options.frontend.target = target;
-        options.frontend.short_enums = self.short_enums.unwrap_or(defaults.short_enums);
-        options.frontend.relocation_model =
-            self.relocation.unwrap_or(if is_shared { RelocationModel::Pic } else { defaults.relocation_model });
+        options.frontend.short_enums = self.short_enums.unwrap_or(minicc_frontend::Options::new(target).short_enums);
+        options.relocation = options.relocation.or(is_shared.then_some(RelocationModel::Pic));
+        options.frontend.relocation_model = options.relocation_for(target);
+        options.frontend.fast_math = self.fast_math.unwrap_or(self.is_ofast);
+        options.frontend.math_errno = self.math_errno.unwrap_or(!self.is_ofast);
         // gcc leaves out the frame pointer of a leaf by default on AArch64 alone.
         if options.frame_pointer == FramePointer::NonLeaf && self.leaf_frame_pointer.unwrap_or(!target.is_aarch64()) {
             options.frame_pointer = FramePointer::All;
@@ -153,6 +147,7 @@ impl Parser {
         }
         let text = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
         let Some(words) = response_words(&text) else { fail!("'{}' has a quote that is never closed", path.display()) };
+        self.options.flag_files.push(path.into());
         self.read_next(words.into_iter());
         Ok(())
     }
@@ -179,6 +174,7 @@ impl Parser {
 
     fn flag_with_value(&mut self, flag: &str, value: OsString, is_joined: bool) -> Result<()> {
         let options = &mut self.options;
+        options.flag_files.extend(matches!(flag, "-T" | "-specs" | "--specs").then(|| value.clone().into()));
         let (c, text) = (&mut options.frontend, value.to_string_lossy().into_owned());
         let joined = |prefix: &str| OsString::from_iter([prefix.as_ref(), value.as_os_str()]);
         let number = || text.parse::<usize>().or_else(|_| fail!("'{flag}' needs a number, not '{text}'"));
@@ -244,12 +240,9 @@ impl Parser {
             }
             "-MP" => options.dependencies.phony_targets = true,
             "-emit-llvm" => options.emit_llvm = true,
-            "-O0" => c.opt_level = OptLevel::O0,
-            "-O" | "-O1" | "-Og" => c.opt_level = OptLevel::O1,
-            "-O2" => c.opt_level = OptLevel::O2,
-            "-Os" | "-Oz" => c.opt_level = OptLevel::Os,
-            "-Ofast" => (c.opt_level, c.fast_math, c.math_errno) = (OptLevel::O3, true, false),
-            _ if flag.strip_prefix("-O").is_some_and(|level| level.parse::<u8>().is_ok()) => c.opt_level = OptLevel::O3,
+            _ if let Some(level) = flag.strip_prefix("-O").and_then(level) => {
+                (c.opt_level, self.is_ofast) = (level, flag == "-Ofast")
+            }
             "-g0" | "-ggdb0" => c.debug_info = false,
             "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => c.debug_info = true,
             _ if flag.starts_with("-ggdb") || flag.starts_with("-gdwarf") => c.debug_info = true,
@@ -299,6 +292,18 @@ impl Parser {
             .flat_map(|word| std::iter::once(word).chain(matches!(word, b"-MD" | b"-MMD").then_some(&b"-MF"[..])));
         self.read_next(words.map(|word| OsStr::from_bytes(word).into()));
     }
+}
+
+/// The level that follows `-O`.
+fn level(name: &str) -> Option<OptLevel> {
+    Some(match (name, name.parse::<u8>()) {
+        (_, Ok(0)) => OptLevel::O0,
+        ("" | "g", _) | (_, Ok(1)) => OptLevel::O1,
+        (_, Ok(2)) => OptLevel::O2,
+        ("fast", _) | (_, Ok(_)) => OptLevel::O3,
+        ("s" | "z", _) => OptLevel::Os,
+        _ => return None,
+    })
 }
 
 fn language(name: &str) -> Result<Option<Language>> {

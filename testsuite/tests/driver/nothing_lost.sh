@@ -31,11 +31,14 @@ test_an_output_that_is_an_input_is_refused() {
     echo 'int main(void) {}' >a.h
     minicc -c a.c
     minicc -S -emit-llvm a.c
+    echo '-c a.c' >a.words
+    touch a.ld
     ln -s a.c soft
     ln a.c hard
     sums=$(cksum a.*)
     for words in 'a.c -o a.c' '-c a.c -o ./a.c' '-E a.c -o soft' '-S a.c -o hard' '-c a.c -o a.h' 'a.c -o a.h' \
-        'a.o -o a.o' '-S -emit-llvm a.ll' '-c a.c -MD -MF a.c'; do
+        'a.o -o a.o' '-S -emit-llvm a.ll' '-c a.c -MD -MF a.c' '@a.words -o a.words' 'a.c -Ta.ld -o a.ld' \
+        'explain a.c -o a.c' 'explain a.c -o a.h' 'explain a.c --html a.h'; do
         refused 'would overwrite the input' minicc $words
     done
     same "$(cksum a.*)" "$sums"
@@ -47,6 +50,10 @@ test_two_outputs_of_one_name_are_refused() {
     hello sub/a.c
     refused "'a.o' would be written twice" minicc -c a.c sub/a.c
     refused "'a.o' would be written twice" minicc -c a.c -MD -MF a.o
+    for words in '-c a.c -MD -MF sub/../a.o' 'a.c -MD -MF a.out' 'explain a.c --json -o page --html ./page'; do
+        refused 'would be written twice' minicc $words
+    done
+    minicc -c a.c -MD -MF sub/a.o
 }
 
 test_devices_pipes_and_links_are_written_through() {

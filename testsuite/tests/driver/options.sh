@@ -46,9 +46,13 @@ test_run() {
     echo '#include <stdio.h>
           int main(int argc, char **argv) { for (int i = 1; i < argc; i++) printf("[%s]", argv[i]); return 7; }' >a.c
     for target in aarch64-linux-gnu arm-linux-gnueabihf thumbv7m-none-eabi thumbv7em-none-eabihf; do
-        exits 7 minicc run -O2 --target=$target a.c -- -o 'b, c' >../out
-        same "$(cat ../out)" '[-o][b, c]'
+        exits 7 minicc run -O2 --target=$target a.c -- -o 'b, c' 'd" e' "f' g" >../out
+        same "$(cat ../out)" "[-o][b, c][d\" e][f' g]"
     done
+    longest=$(printf 'x%.0s' $(seq 248))
+    exits 7 minicc run --target=arm-none-eabi a.c -- $longest | has "$longest"
+    refused 'newlib has room for' minicc run --target=arm-none-eabi a.c -- x$longest
+    refused 'both kinds of quote' minicc run --target=arm-none-eabi a.c -- "\"'"
     echo 'int getchar(void); int main(void) { return getchar(); }' >b.c
     echo A | exits 65 minicc run b.c
     only_files a.c b.c
@@ -143,6 +147,13 @@ test_flags_that_change_meaning() {
     minicc -S -o - -fstack-protector-all - <<<'void f(void) {}' | has __stack_chk_fail
 }
 
+test_fast_math_follows_the_last_level_as_in_gcc() {
+    macros() { echo __FAST_MATH__ __NO_MATH_ERRNO__ __OPTIMIZE__ | "$@" -E -P - | xargs; }
+    for flags in -Ofast '-Ofast -O2' '-O2 -Ofast' '-Ofast -O00' '-ffast-math -Ofast -O2' '-fno-fast-math -Ofast'; do
+        same "$(macros minicc $flags)" "$(macros aarch64-linux-gnu-gcc $flags)"
+    done
+}
+
 test_response_files() {
     printf '\xef\xbb\xbf-E -P\r\n"-DA=one two" @inner\r\n' >outer
     printf '%s\n' "-DB='\"#\"' a\\ b.c" >inner
@@ -176,6 +187,12 @@ test_dependency_rules() {
     has '^x y \$\$z: a\.c' <rule
     minicc -Wp,-MMD,other -c a.c
     only_files a.c a.h a.o other out rule
+    minicc -MD -c a.c -o /dev/null
+    test -f a.d
+    memory=$(mktemp -d -p /dev/shm)
+    trap 'rm -r "$memory"' EXIT
+    minicc -MD -c a.c -o "$memory/b.o"
+    test -f "$memory/b.d"
 }
 
 test_missing_tools_name_their_packages() {

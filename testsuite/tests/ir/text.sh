@@ -37,6 +37,8 @@ test_invalid_text_gets_a_located_error() {
     bad 'does not end with a terminator' 1 'define void @f() {\n}'
     bad 'contains itself' 2 '%t = type { %t }\n@x = global %t undef'
     bad 'does not fit its type' 1 '@x = global [2 x i8] c"abc"'
+    bad 'not a valid length' 1 '@x = global [-1 x i8] undef'
+    bad 'as wide as a pointer' 1 '@x = global ptr inttoptr (i32 ptrtoint (ptr @x to i32) to ptr)'
     bad 'never closed' 1 'source_filename = "ab'
     bad 'ends in the middle' 1 'define void @f('
     bad 'nested more than 1000' 1 "@x = global $(printf '[1 x %.0s' $(seq 2000))"
@@ -53,6 +55,9 @@ test_the_triple_chooses_the_target() {
     minicc -S a.ll -o - | has 'bx\s+lr'
     minicc -S a.ll --target=aarch64-linux-gnu -o - | has 'mov\s+w0'
     exits 3 minicc run a.ll
+    printf 'target triple = "thumbv7m-none-eabi"\n@x = external global i8\ndefine ptr @f() {\nret ptr @x\n}\n' >bare.ll
+    minicc -S bare.ll -o - | lacks GOT
+    minicc -S bare.ll -fPIC -o - | has GOT
 }
 
 # Every test program's IR is valid for LLVM, and reading it loses nothing that printing shows.

@@ -7,7 +7,7 @@ use crate::target::{self, Target};
 use crate::tools::{Outcome, Run, Sandbox, cached, files_in, read_text, repository, same_text};
 use crate::{Suite, objects};
 
-/// Whether the output depends on these is the one thing that compilers may differ on.
+/// Compilers may differ in which multiply-adds they fuse, and in whether they have NEON intrinsics.
 const COMMON_FLAGS: &str = "-ffp-contract=off -U__ARM_NEON -U__ARM_NEON__ -DNDEBUG -w";
 
 #[derive(Clone)]

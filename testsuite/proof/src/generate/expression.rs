@@ -16,6 +16,9 @@ pub const BINARY_OPERATORS: [BinOp; 40] = {
     ]
 };
 
+/// How many of those come before the shifts.
+const ADDITIVE_AND_BITWISE: usize = 19;
+
 pub const PREDICATES: [IntPred; 14] = {
     use IntPred::*;
     [Eq, Eq, Ne, Ne, Ult, Ult, Ule, Ugt, Uge, Slt, Slt, Sle, Sgt, Sge]
@@ -75,34 +78,14 @@ impl Generator<'_> {
         let (from, signed) = (self.func.ty(value), self.rng.u8(..5) < 2);
         let cast = match (from.is_float(), to.is_float()) {
             _ if from == to => return value,
-            (false, false) => {
-                if to < from {
-                    Cast::Trunc
-                } else {
-                    Cast::extension(signed)
-                }
-            }
-            (true, true) => {
-                if to < from {
-                    Cast::FpTrunc
-                } else {
-                    Cast::FpExt
-                }
-            }
-            (false, true) => {
-                if signed {
-                    Cast::SiToFp
-                } else {
-                    Cast::UiToFp
-                }
-            }
-            (true, false) => {
-                if signed {
-                    Cast::FpToSi
-                } else {
-                    Cast::FpToUi
-                }
-            }
+            (false, false) if to < from => Cast::Trunc,
+            (false, false) => Cast::extension(signed),
+            (true, true) if to < from => Cast::FpTrunc,
+            (true, true) => Cast::FpExt,
+            (false, true) if signed => Cast::SiToFp,
+            (false, true) => Cast::UiToFp,
+            (true, false) if signed => Cast::FpToSi,
+            (true, false) => Cast::FpToUi,
         };
         self.flagged(Op::Cast(cast), to, &[value])
     }
@@ -169,7 +152,7 @@ impl Generator<'_> {
     fn echo(&mut self, original: Value, ty: Type) -> Value {
         let copy = self.near_copy(original);
         let args = [original, copy].map(|value| self.convert(value, ty));
-        let op = self.pick(&BINARY_OPERATORS[..19]);
+        let op = self.pick(&BINARY_OPERATORS[..ADDITIVE_AND_BITWISE]);
         self.flagged(Op::Bin(op), ty, &args)
     }
 
@@ -220,7 +203,7 @@ impl Generator<'_> {
             0 if ty.is_int() => arms[1] = self.build().neg(arms[0]),
             1 => arms[1] = self.near_copy(arms[0]),
             2 if ty.is_int() => {
-                let (op, other) = (self.pick(&BINARY_OPERATORS[..19]), self.operand(ty, 0));
+                let (op, other) = (self.pick(&BINARY_OPERATORS[..ADDITIVE_AND_BITWISE]), self.operand(ty, 0));
                 arms[1] = self.flagged(Op::Bin(op), ty, &[arms[0], other]);
             }
             _ => {}

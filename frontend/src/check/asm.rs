@@ -6,6 +6,7 @@ use super::Checker;
 use crate::symbol::Symbol;
 use crate::syntax;
 use crate::tree::*;
+use crate::types::Ty;
 
 /// Where an operand ends up among the operands of the IR instruction.
 #[derive(Clone, Copy)]
@@ -81,20 +82,19 @@ impl Checker<'_> {
         Ok(checked)
     }
 
-    /// The kind of register that a constraint allows for `expr`.
-    fn asm_register(&self, constraint: &[u8], expr: ExprId) -> Option<AsmRegister> {
+    /// The kind of register that a constraint allows for an operand, whose value has the type `ty`.
+    fn asm_register(&self, constraint: &[u8], operand: ExprId, ty: Ty) -> Option<AsmRegister> {
         let is_thumb = !self.types().target.is_aarch64();
         let class = match () {
-            () if !self.types().is_scalar(self.ty(expr)) => return None,
-            () if allows(constraint, b"wt") && (self.types().is_float(self.ty(expr)) || !allows(constraint, b"r")) => {
+            () if !self.types().is_scalar(ty) => return None,
+            () if allows(constraint, b"wt") && (self.types().is_float(ty) || !allows(constraint, b"r")) => {
                 AsmRegister::Float
             }
             () if allows(constraint, b"rgXp") => AsmRegister::General,
             () if allows(constraint, b"l") && is_thumb => AsmRegister::Low,
             () => return None,
         };
-        let place = if let Node::Load(place) = self.unit[expr].node { place } else { expr };
-        let named = if let Node::Local(id) = self.unit[place].node { self.unit.locals[id].register } else { None };
+        let named = if let Node::Local(id) = self.unit[operand].node { self.unit.locals[id].register } else { None };
         Some(named.map_or(class, |name| AsmRegister::Named(self.session.name(name))))
     }
 
@@ -113,7 +113,7 @@ impl Checker<'_> {
         if !allows(constraint, b"=+") || allows(constraint, b"@") {
             return Err("the constraint of an asm output must start with '=' or '+', and name no flags".into());
         }
-        let Some(register) = self.asm_register(constraint, place) else {
+        let Some(register) = self.asm_register(constraint, place, self.ty(place)) else {
             return self.asm_memory(constraint, place, checked);
         };
         let (place, index) = (self.modifiable(place), checked.outputs.len());
@@ -159,7 +159,7 @@ impl Checker<'_> {
             || (is_address && allows(constraint, b"isS"))
         {
             AsmInput::Immediate
-        } else if let Some(register) = self.asm_register(constraint, value) {
+        } else if let Some(register) = self.asm_register(constraint, expr, self.ty(value)) {
             AsmInput::Register(register)
         } else {
             return self.asm_memory(constraint, expr, checked);

@@ -1,6 +1,5 @@
 //! The `__atomic_*` and `__sync_*` builtins, and the `__c11_atomic_*` ones behind `<stdatomic.h>`.
 
-use minicc_ir::target::Os;
 use minicc_ir::{BinOp, Ordering, RmwOp, Span};
 
 use super::Checker;
@@ -140,13 +139,15 @@ impl Checker<'_> {
             Action::Fence | Action::SignalFence => self.intrinsic(Intrinsic::CompilerBarrier, &[], Ty::VOID, span),
             Action::IsLockFree => {
                 let size = self.require_constant(operands[0]).unwrap_or(0);
-                let widest = if self.types().target.os == Os::Linux { 8 } else { 4 };
-                return self.integer((size.count_ones() == 1 && size <= widest).into(), Ty::BOOL, span);
+                let is_lock_free = size.count_ones() == 1 && size <= self.types().largest_lock_free().into();
+                self.integer(is_lock_free.into(), Ty::BOOL, span)
             }
             _ => self.atomic_access(builtin, ordering, operands, span),
         };
-        let unknown = orders.iter().filter(|&&order| self.has_effects(order)).copied().collect::<Vec<_>>();
-        unknown.into_iter().fold(result, |rest, order| self.after(Some(order), rest))
+        // The fourth operand says whether a compare-exchange may be weak, which none here is.
+        let ignored = orders.iter().chain(operands.get(3));
+        let effects: Vec<_> = ignored.copied().filter(|&argument| self.has_effects(argument)).collect();
+        effects.into_iter().fold(result, |rest, effect| self.after(Some(effect), rest))
     }
 
     fn atomic_access(&mut self, builtin: AtomicBuiltin, ordering: Ordering, operands: &[ExprId], span: Span) -> ExprId {
@@ -172,8 +173,11 @@ impl Checker<'_> {
         let (ty, pointer) = (pointee.unqualified(), self.unit.types.pointer_to(pointee));
         let address = self.convert(operands[0], pointer);
         let value = |this: &mut Self, index: usize| {
-            let value =
-                if family == Family::Indirect { this.dereference(operands[index], span) } else { operands[index] };
+            let value = if family == Family::Indirect {
+                this.indirect_operand(operands[index], ty, span)
+            } else {
+                operands[index]
+            };
             let value = this.decay(value);
             this.argument(value, ty)
         };
@@ -208,9 +212,26 @@ impl Checker<'_> {
         if family != Family::Indirect {
             return result;
         }
-        let out = self.dereference(operands[operands.len() - 1], span);
+        let out = self.indirect_operand(operands[operands.len() - 1], ty, span);
         let assignment = self.assign(out, result, span);
         self.convert(assignment, Ty::VOID)
+    }
+
+    /// The place whose bytes hold a value of the atomic object's type `ty`, whatever the pointer's own type.
+    fn indirect_operand(&mut self, pointer: ExprId, ty: Ty, span: Span) -> ExprId {
+        let types = self.types();
+        let pointer = match types.pointee(self.ty(pointer)) {
+            Some(own) if !own.is_void() && types.size(own) != types.size(ty) => {
+                return self.type_error(self.span(pointer), "{} is not of the size of the atomic {}", &[own, ty]);
+            }
+            Some(own) if !own.is(ty) => {
+                let bytes = ty.aligned(types.align(own)).with(own.qualifiers).with_may_alias();
+                let to_bytes = self.unit.types.pointer_to(bytes);
+                self.convert(pointer, to_bytes)
+            }
+            _ => pointer,
+        };
+        self.dereference(pointer, span)
     }
 
     fn atomic_arithmetic(

@@ -150,24 +150,13 @@ impl Checker<'_> {
             ty = ty.aligned(align);
         }
         if properties.marks.contains(Marks::MAY_ALIAS) {
-            ty = self.with_may_alias(ty);
+            ty = self.unit.types.with_may_alias(ty);
         }
         if let TypeKind::Record(id) = self.types().kind(ty) {
             let record = &mut self.unit.types.records[id];
             record.is_transparent |= record.is_union && properties.marks.contains(Marks::TRANSPARENT);
         }
         ty
-    }
-
-    /// Where the attribute was written is not kept, so it goes to pointees and elements too, which is always safe.
-    pub(super) fn with_may_alias(&mut self, ty: Ty) -> Ty {
-        match self.types().kind(ty) {
-            TypeKind::Pointer(pointee) => {
-                let pointee = self.with_may_alias(pointee);
-                self.unit.types.pointer_to(pointee).with(ty.qualifiers).with_may_alias()
-            }
-            _ => ty.with_may_alias(),
-        }
     }
 
     pub(super) fn give_properties(&mut self, id: EntityId, properties: Properties, span: Span) {

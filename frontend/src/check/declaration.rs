@@ -120,6 +120,9 @@ impl Checker<'_> {
         {
             if !self.types().are_compatible(old, ty) {
                 self.conflicting_types(name, ty, old, entry.span);
+            } else if properties.align.is_some() || properties.marks.contains(Marks::MAY_ALIAS) {
+                let ty = self.with_type_attributes(old, &properties);
+                self.scopes.bind(name.symbol, Binding::Typedef(ty), entry.span);
             }
             return;
         }
@@ -153,6 +156,7 @@ impl Checker<'_> {
     pub(super) fn new_linked(&mut self, name: Name, ty: Ty, linkage: Linkage) -> EntityId {
         let id = self.new_entity(name, ty, linkage);
         self.linked[name.symbol] = id.into();
+        self.unit.entities[id].marks.set(Marks::WEAK, self.weak_names.contains(&name.symbol));
         id
     }
 
@@ -253,6 +257,8 @@ impl Checker<'_> {
             self.name_error(name, message);
         } else if self.types().is_variable_array(ty) {
             self.name_error(name, "{} is not automatic, so its length must be constant");
+        } else if is_extern && self.types().is_variably_modified(ty) {
+            self.name_error(name, "{} has linkage, so the lengths in its type must be constant");
         } else if is_extern && initializer.is_some() && !self.scopes.is_file_scope() {
             self.name_error(name, "{} is 'extern' in a block, and cannot be initialised");
         }
@@ -283,7 +289,7 @@ impl Checker<'_> {
 
     pub(super) fn define_static(&mut self, id: EntityId, initializer: Source) {
         let &Entity { ty, span, .. } = &self.unit.entities[id];
-        let context = Context { wants_constant: true, is_static: true, is_dead: false };
+        let context = Context { wants_constant: true, is_static: true, ..Context::default() };
         let (ty, pieces) = self.within(context, |this| this.initialize(ty, initializer, span));
         let image = self.image(ty, &pieces);
         let entity = &mut self.unit.entities[id];

@@ -62,16 +62,16 @@ impl Checker<'_> {
                 }
                 Derivation::Function(parameters) => {
                     let pending = self.pending_lengths.len();
-                    self.scopes.open();
-                    let ty = self.function_type(ty, parameters, span, &mut SmallVec::new());
-                    self.scopes.close();
+                    let ty = self.within(Context { is_prototype: true, ..self.context }, |this| {
+                        this.scoped(|this| this.function_type(ty, parameters, span, &mut SmallVec::new()))
+                    });
                     self.pending_lengths.truncate(pending);
                     ty
                 }
             };
         }
         if properties.marks.contains(Marks::MAY_ALIAS) {
-            ty = self.with_may_alias(ty);
+            ty = self.unit.types.with_may_alias(ty);
         }
         (ty, properties)
     }
@@ -94,11 +94,13 @@ impl Checker<'_> {
     fn array_length(&mut self, array: &Array, span: Span) -> Option<Length> {
         let size_type = self.types().size_type();
         let Some(expr) = &array.length else {
-            return Some(if array.is_unspecified {
-                Length::Variable(self.temporary(size_type, span))
-            } else {
-                Length::Unknown
-            });
+            if !array.is_unspecified {
+                return Some(Length::Unknown);
+            }
+            if !self.context.is_prototype {
+                self.error(span, "'[*]' is only for the parameters of a function that is not being defined");
+            }
+            return Some(Length::Variable(self.temporary(size_type, span)));
         };
         let context = Context { wants_constant: self.scopes.is_file_scope(), ..self.context };
         let length = self.within(context, |this| this.value(expr));
@@ -150,6 +152,7 @@ impl Checker<'_> {
             let (base, shared) = self.specifiers(&parameter.specifiers, false);
             let Parameter { specifiers, declarator, span } = parameter;
             if base.is_void()
+                && base.qualifiers.is_empty()
                 && declarator.derivations.is_empty()
                 && declarator.name.is_none()
                 && list.len() == 1
@@ -195,7 +198,7 @@ impl Checker<'_> {
         ty = match self.types().kind(ty) {
             TypeKind::Array(element, _) => self.unit.types.pointer_to(element).with(qualifiers),
             TypeKind::Function(_) => self.unit.types.pointer_to(ty),
-            TypeKind::Void => self.error_type(span, "'void' must be the only parameter, and have no name"),
+            TypeKind::Void => self.error_type(span, "'void' must be the only parameter, and have no name or qualifier"),
             _ => ty,
         };
         let mut flags = LocalFlags::PARAMETER;

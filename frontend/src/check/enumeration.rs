@@ -1,5 +1,7 @@
 //! Enumerations (C11 6.7.2.2), and those of C23 that name their integer type.
 
+use minicc_ir::Span;
+
 use super::Checker;
 use super::attributes::Properties;
 use super::scope::Binding;
@@ -35,25 +37,32 @@ impl Checker<'_> {
         }
         let mut properties = Properties::default();
         self.read_attributes(&tagged.attributes, &mut properties);
-        if is_fixed {
-            return ty;
+        if !is_fixed {
+            let integer = self.enumeration_type(least, most, &properties, tagged.keyword.span);
+            self.unit.types.complete_enum(ty, id, integer);
+            for constant in constants {
+                if !self.ty(constant).is(Ty::INT) {
+                    self.unit.exprs[constant].ty = integer;
+                }
+            }
         }
+        if let Some(align) = properties.align {
+            self.unit.types.align_enum(ty, align);
+        }
+        ty
+    }
+
+    /// The integer type of an enumeration that names none, and whose values run from `least` to `most`.
+    fn enumeration_type(&mut self, least: i128, most: i128, properties: &Properties, span: Span) -> Ty {
         let is_short = self.session.options.short_enums || properties.marks.contains(Marks::PACKED);
         let sizes = [1, 2, 4, 8].into_iter().filter(|&bytes| is_short || bytes >= 4);
         let mut candidates = sizes.filter_map(|bytes| self.types().integer_of_size(bytes, least < 0));
         let fitting = candidates.find(|&ty| self.types().holds(ty, least) && self.types().holds(ty, most));
         let integer = fitting.unwrap_or_else(|| {
-            self.session.error(tagged.keyword.span, "no integer type holds all the values of this enumeration");
+            self.session.error(span, "no integer type holds all the values of this enumeration");
             Ty::LLONG
         });
-        let integer = self.apply_mode(integer, properties.mode);
-        self.unit.types.complete_enum(ty, id, integer);
-        for constant in constants {
-            if !self.ty(constant).is(Ty::INT) {
-                self.unit.exprs[constant].ty = integer;
-            }
-        }
-        ty
+        self.apply_mode(integer, properties.mode)
     }
 
     /// Completes `enum E : T`, or checks it against an earlier declaration.

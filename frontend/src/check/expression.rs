@@ -61,7 +61,11 @@ impl Checker<'_> {
             ExprKind::Number(text) => self.number(*text, span),
             ExprKind::Character(token) => {
                 let (value, encoding) = literal::character(&mut self.session, *token);
-                let ty = if encoding == Encoding::Plain { Ty::INT } else { self.unit_type(encoding) };
+                let ty = match encoding {
+                    Encoding::Plain => Ty::INT,
+                    Encoding::Utf8 => Ty::UCHAR,
+                    _ => self.unit_type(encoding),
+                };
                 self.integer(value.into(), ty, span)
             }
             ExprKind::Strings(tokens) => self.string(tokens, span),
@@ -215,6 +219,7 @@ impl Checker<'_> {
 
     fn unit_type(&self, encoding: Encoding) -> Ty {
         match encoding {
+            Encoding::Utf8 if self.session.options.standard.edition == Edition::C23 => Ty::UCHAR,
             Encoding::Plain | Encoding::Utf8 => Ty::CHAR,
             Encoding::Utf16 => Ty::USHORT,
             Encoding::Utf32 if self.types().target.os == minicc_ir::target::Os::BareMetal => Ty::ULONG,
@@ -344,6 +349,9 @@ impl Checker<'_> {
     }
 
     fn compound_literal(&mut self, ty: Ty, list: &Initializer, span: Span) -> ExprId {
+        if self.types().is_variable_array(ty) {
+            return self.error(span, "a compound literal cannot be a variable-length array");
+        }
         let is_static = self.scopes.is_file_scope() || self.context.is_static;
         let context = Context { wants_constant: self.context.wants_constant || is_static, is_static, ..self.context };
         self.within(context, |this| {

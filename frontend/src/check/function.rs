@@ -52,7 +52,7 @@ impl Checker<'_> {
         }
         let is_old_style = !locals.is_empty();
         let ty = self.function_type(result, parameters, span, &mut locals);
-        let parameter_scope: Vec<_> = self.scopes.declared().collect();
+        let parameter_scope = self.scopes.declared().to_vec();
         self.scopes.close();
 
         let declared = self.declared(head, declarator, ty, properties);
@@ -70,8 +70,8 @@ impl Checker<'_> {
         self.refuse_complex(result, name.span);
         self.function = Some(Box::new(FunctionState::new(id, result, is_variadic, definition.body.span)));
         self.scopes.open();
-        for (symbol, entry) in parameter_scope {
-            self.scopes.bind(symbol, entry.binding, entry.span);
+        for entry in parameter_scope {
+            self.scopes.bind(entry.name, entry.binding, entry.span);
         }
         let first_label = self.unit.labels.len();
         let mut items = Vec::new();

@@ -64,12 +64,28 @@ impl Unit {
         let Address { base: Base::Entity(id), addend } = self.place_address(place)? else { return None };
         let entity = &self.entities[id];
         let Definition::Data(image) = &entity.definition else { return None };
-        let is_literal = matches!(entity.linkage, Linkage::String | Linkage::Anonymous);
+        // A compound literal may have been changed, unless this is the expression that it is written in.
+        let is_literal =
+            entity.linkage == Linkage::String || (entity.linkage == Linkage::Anonymous && self.names_its_object(place));
         let is_const =
             self.types.base_element(entity.ty).qualifiers == Qualifiers::CONST && !entity.marks.contains(Marks::WEAK);
         let offset = u64::try_from(addend).ok()?;
         let is_inside = self.types.size(self[place].ty).is_some_and(|size| offset.saturating_add(size) <= image.size);
         ((is_literal || is_const) && is_inside && !self[place].ty.has(Qualifiers::VOLATILE)).then_some((image, offset))
+    }
+
+    /// Whether a place is reached without reading a pointer.
+    fn names_its_object(&self, mut place: ExprId) -> bool {
+        loop {
+            place = match self[place].node {
+                Node::Member(inner, _)
+                | Node::Deref(inner)
+                | Node::AddressOf(inner)
+                | Node::Convert(inner)
+                | Node::PointerAdd(inner, _) => inner,
+                node => return matches!(node, Node::Entity(_)),
+            };
+        }
     }
 
     /// Writes the constant pieces into an image, and gives the positions of the others.

@@ -39,6 +39,8 @@ struct Repetition {
     depth: usize,
     count: u64,
     stride: u64,
+    /// How many of `Progress::choices` were made outside its elements.
+    outer_choices: usize,
 }
 
 #[derive(Default)]
@@ -48,15 +50,21 @@ struct Progress {
     size: Option<u64>,
     /// No piece reaches past this offset.
     end: u64,
+    /// The end of the last element of an array of unknown length, which its pieces need not reach.
+    open_end: u64,
     /// Which member each union holds, by its offset and type.
     unions: FxHashMap<(u64, TypeId), u64>,
+    /// Each union that has been entered, at the member that it was given.
+    choices: Vec<Cursor>,
 }
 
 impl Checker<'_> {
     /// The pieces, and `ty` with the length that they give it.
     pub(super) fn initialize(&mut self, ty: Ty, source: Source, span: Span) -> (Ty, Vec<Piece>) {
         if self.types().is_variable_array(ty) {
-            return (self.error_type(span, "a variable-length array cannot be initialised"), Vec::new());
+            let is_empty = matches!(source, Source::Written(Initializer::List(items, _)) if items.is_empty());
+            let message = "a variable-length array cannot be initialised, except by '{}'";
+            return (if is_empty { ty } else { self.error_type(span, message) }, Vec::new());
         }
         if !self.types().is_complete(ty) && !self.is_unsized_array(ty) {
             self.type_error(span, "something of the incomplete type {} cannot be initialised", &[ty]);
@@ -73,6 +81,10 @@ impl Checker<'_> {
             _ => ty,
         };
         let ty = self.limit_size(ty, span);
+        if progress.size.is_some() && progress.open_end > progress.end {
+            // The object must have room for every element of its flexible array member.
+            self.add_piece(Part { ty: Ty::UCHAR, offset: progress.open_end - 1, bits: None }, None, &mut progress);
+        }
         if !self.context.is_static && self.types().size(ty).is_some_and(|size| progress.end > size) && !ty.is_error() {
             self.error(span, "a flexible array member can be initialised only in a static object");
         }
@@ -309,8 +321,11 @@ impl Checker<'_> {
     fn current_part(&mut self, cursor: &mut Cursor, progress: &mut Progress) -> Option<Part> {
         let (Part { ty, offset, .. }, types) = (cursor.aggregate, self.types());
         if let TypeKind::Array(element, length) = types.kind(ty) {
-            let bytes =
-                cursor.index.checked_mul(types.size(element)?).filter(|&bytes| bytes <= types.largest_size())?;
+            let size = types.size(element)?;
+            let bytes = cursor.index.checked_mul(size).filter(|&bytes| bytes <= types.largest_size())?;
+            if length == Length::Unknown {
+                progress.open_end = progress.open_end.max(offset + bytes + size);
+            }
             let is_inside = !matches!(length, Length::Fixed(length) if cursor.index >= length);
             return is_inside.then_some(Part { ty: element, offset: offset + bytes, bits: None });
         }
@@ -321,10 +336,8 @@ impl Checker<'_> {
             }
             cursor.index += 1;
         };
-        if field.is_in_union
-            && progress.unions.insert((offset, ty.id), cursor.index).is_some_and(|old| old != cursor.index)
-        {
-            self.reset(cursor.aggregate, progress);
+        if field.is_in_union {
+            self.choose_member(*cursor, progress);
         }
         // A flexible array member has room only at the end of the whole object.
         let is_last = progress.size == self.types().size(ty).map(|size| offset + size);
@@ -335,6 +348,15 @@ impl Checker<'_> {
             _ => field.ty,
         };
         Some(Part { ty, offset: offset + field.offset, bits: field.bits })
+    }
+
+    /// Notes which member a union holds, and clears it if it held another.
+    fn choose_member(&mut self, choice: Cursor, progress: &mut Progress) {
+        let Cursor { aggregate: union, index } = choice;
+        if progress.unions.insert((union.offset, union.ty.id), index).is_some_and(|old| old != index) {
+            self.reset(union, progress);
+        }
+        progress.choices.push(choice);
     }
 
     /// Moves the path to where the designators point. Gives nothing after an error.
@@ -356,7 +378,8 @@ impl Checker<'_> {
                     let depth = path.len() - 1;
                     let (first, count, stride) = self.index_range(path[depth].aggregate.ty, low, high.as_ref())?;
                     path[depth].index = first;
-                    repetitions.extend((count > 1).then_some(Repetition { depth, count, stride }));
+                    let outer_choices = progress.choices.len();
+                    repetitions.extend((count > 1).then_some(Repetition { depth, count, stride, outer_choices }));
                 }
                 Designator::Member(name) => loop {
                     let cursor = path.last_mut()?;
@@ -402,7 +425,7 @@ impl Checker<'_> {
 
     /// Copies the pieces from `first` on to the other elements of a range, and moves the path to the last of those.
     fn repeat_pieces(&mut self, first: usize, repetition: &Repetition, path: &mut Path, progress: &mut Progress) {
-        let &Repetition { depth, count, stride } = repetition;
+        let &Repetition { depth, count, stride, outer_choices } = repetition;
         let mut copies = progress.pieces[first..].to_vec();
         for (original, copy) in progress.pieces[first..].iter_mut().zip(&mut copies) {
             // The value is evaluated once.
@@ -422,7 +445,12 @@ impl Checker<'_> {
                 format!("the ranges of this initializer cover more than the limit of {RANGE_LIMIT} elements"),
             );
         } else if !changes_nothing && !copies.is_empty() {
+            let choices = progress.choices[outer_choices..].to_vec();
             for shift in (1..count).map(|index| index * stride) {
+                for &Cursor { aggregate, index } in &choices {
+                    let aggregate = Part { offset: aggregate.offset + shift, ..aggregate };
+                    self.choose_member(Cursor { aggregate, index }, progress);
+                }
                 for &Piece { offset, ty, bits, value } in &copies {
                     self.add_piece(Part { ty, offset: offset + shift, bits }, value, progress);
                 }
@@ -430,6 +458,7 @@ impl Checker<'_> {
         }
         if let Some((cursor, inner)) = path.get_mut(depth..).and_then(<[_]>::split_first_mut) {
             cursor.index += count - 1;
+            self.current_part(cursor, progress);
             inner.iter_mut().for_each(|cursor| cursor.aggregate.offset += (count - 1) * stride);
         }
     }

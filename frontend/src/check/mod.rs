@@ -48,6 +48,8 @@ pub struct Checker<'a> {
     pending_lengths: Vec<ExprId>,
     /// Names that a syntax error may have kept from being declared, or that were reported once.
     excused: FxHashSet<Symbol>,
+    /// From `#pragma weak`, which must be known before the value of a constant is used.
+    pub weak_names: FxHashSet<Symbol>,
     va_list: Ty,
     context: Context,
     height: usize,
@@ -63,6 +65,8 @@ struct Context {
     wants_constant: bool,
     /// It initialises a static object, so its compound literals are static too.
     is_static: bool,
+    /// It is among the parameters of a function that is not being defined.
+    is_prototype: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -78,7 +82,7 @@ impl<'a> Checker<'a> {
         let types = Types::new(session.options);
         let unit = Unit { types, exprs, expr_lists, stmts, locals, entities, labels, guards, initializers, assembly };
         let scopes = Scopes::new(session.symbols.count());
-        let (linked, function, pending_lengths, excused, context) = Default::default();
+        let (linked, function, pending_lengths, excused, weak_names, context) = Default::default();
         let va_list = Ty::ERROR;
         let mut this = Self {
             session,
@@ -88,6 +92,7 @@ impl<'a> Checker<'a> {
             function,
             pending_lengths,
             excused,
+            weak_names,
             va_list,
             context,
             height: 0,
@@ -159,7 +164,7 @@ impl<'a> Checker<'a> {
                 continue;
             };
             let entity = &mut self.unit.entities[id];
-            entity.marks |= Marks::WEAK;
+
             if let Some(target) = target {
                 entity.rare.get_or_insert_default().alias = Some((target.symbol, target.span));
             }

@@ -330,7 +330,11 @@ impl Checker<'_> {
         otherwise: &syntax::Expr,
         span: Span,
     ) -> ExprId {
-        let condition = self.condition(condition);
+        let mut condition = self.condition(condition);
+        if then.is_none() && self.bit_width(condition).is_some() {
+            // Its copy would not be a bit-field.
+            condition = self.promote(condition);
+        }
         let truth = self.truth(condition);
         let (condition, first) = if then.is_some() { (condition, None) } else { self.share(condition) };
         let then = then.map_or(condition, |then| self.dead_if(truth == Some(false), |this| this.value(then)));

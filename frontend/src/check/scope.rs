@@ -1,4 +1,4 @@
-//! Scopes (C11 6.2.1): each name's current meaning in an array, and a log to undo when a scope ends.
+//! Scopes (C11 6.2.1): a stack of the declarations in force, and for each name the place of its innermost one.
 
 use cranelift_entity::SecondaryMap;
 use minicc_ir::Span;
@@ -26,23 +26,26 @@ pub enum Binding {
 pub struct Entry {
     pub binding: Binding,
     pub span: Span,
-    depth: u32,
+    pub name: Symbol,
+    /// The place of the entry that this one hides.
+    hidden: u32,
 }
 
 pub struct Scopes {
-    ordinary: SecondaryMap<Symbol, Entry>,
-    tags: SecondaryMap<Symbol, Entry>,
-    /// What each declaration in a block or a parameter list has hidden, and whether it is a tag.
-    hidden: Vec<(Symbol, bool, Entry)>,
-    /// Where each open scope starts in `hidden`.
+    /// The first stands for every name that is not declared.
+    entries: Vec<Entry>,
+    ordinary: SecondaryMap<Symbol, u32>,
+    tags: SecondaryMap<Symbol, u32>,
+    /// Where each open scope starts in `entries`, but for that of the file.
     starts: Vec<usize>,
 }
 
 impl Scopes {
     pub fn new(symbols: usize) -> Self {
-        let mut ordinary = SecondaryMap::new();
+        let (mut entries, mut ordinary) = (Vec::with_capacity(symbols / 4), SecondaryMap::new());
+        entries.push(Entry::default());
         ordinary.resize(symbols);
-        Self { ordinary, tags: SecondaryMap::new(), hidden: Vec::new(), starts: Vec::new() }
+        Self { entries, tags: ordinary.clone(), ordinary, starts: Vec::new() }
     }
 
     pub fn is_file_scope(&self) -> bool {
@@ -50,52 +53,61 @@ impl Scopes {
     }
 
     pub fn open(&mut self) {
-        self.starts.push(self.hidden.len());
+        self.starts.push(self.entries.len());
     }
 
     pub fn close(&mut self) {
-        for (name, is_tag, entry) in self.hidden.drain(self.starts.pop().unwrap_or(0)..).rev() {
-            (if is_tag { &mut self.tags } else { &mut self.ordinary })[name] = entry;
+        let start = self.starts.pop().unwrap_or(self.entries.len());
+        for entry in self.entries[start..].iter().rev() {
+            let table = if let Binding::Tag(_) = entry.binding { &mut self.tags } else { &mut self.ordinary };
+            table[entry.name] = entry.hidden;
         }
+        self.entries.truncate(start);
+    }
+
+    fn innermost_start(&self) -> usize {
+        self.starts.last().copied().unwrap_or(1)
     }
 
     /// What the innermost scope declares.
-    pub fn declared(&self) -> impl Iterator<Item = (Symbol, Entry)> {
-        let hidden = &self.hidden[self.starts.last().copied().unwrap_or(0)..];
-        hidden.iter().map(|&(name, is_tag, _)| (name, if is_tag { self.tags[name] } else { self.ordinary[name] }))
+    pub fn declared(&self) -> &[Entry] {
+        &self.entries[self.innermost_start()..]
     }
 
     pub fn bind(&mut self, name: Symbol, binding: Binding, span: Span) {
-        let is_tag = matches!(binding, Binding::Tag(_));
-        let table = if is_tag { &mut self.tags } else { &mut self.ordinary };
-        let old = std::mem::replace(&mut table[name], Entry { binding, span, depth: self.starts.len() as u32 });
-        if !self.starts.is_empty() {
-            self.hidden.push((name, is_tag, old));
-        }
+        let table = if let Binding::Tag(_) = binding { &mut self.tags } else { &mut self.ordinary };
+        let hidden = std::mem::replace(&mut table[name], self.entries.len() as u32);
+        self.entries.push(Entry { binding, span, name, hidden });
     }
 
     #[inline]
     pub fn lookup(&self, name: Symbol) -> Binding {
-        self.ordinary[name].binding
+        self.entries[self.ordinary[name] as usize].binding
     }
 
     /// The declaration of `name` in the innermost scope itself.
     pub fn own(&self, name: Symbol) -> Option<Entry> {
-        Some(self.ordinary[name]).filter(|entry| self.is_own(entry))
+        let place = self.ordinary[name] as usize;
+        (place >= self.innermost_start()).then(|| self.entries[place])
     }
 
     /// The type that a tag names, and whether the innermost scope declares it.
     pub fn tag(&self, name: Symbol) -> Option<(Ty, bool)> {
-        let entry = &self.tags[name];
-        if let Binding::Tag(ty) = entry.binding { Some((ty, self.is_own(entry))) } else { None }
-    }
-
-    fn is_own(&self, entry: &Entry) -> bool {
-        entry.depth as usize == self.starts.len() && !matches!(entry.binding, Binding::None)
+        let place = self.tags[name] as usize;
+        let Binding::Tag(ty) = self.entries[place].binding else { return None };
+        Some((ty, place >= self.innermost_start()))
     }
 }
 
 impl Checker<'_> {
+    /// Runs `check` in a scope that declares no variables, or only the parameters of a prototype.
+    pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.open();
+        let result = check(self);
+        self.scopes.close();
+        result
+    }
+
     /// Declares a name that cannot be declared twice in one scope.
     pub(super) fn bind_new(&mut self, name: Name, binding: Binding) {
         if let Some(old) = self.scopes.own(name.symbol) {
@@ -118,7 +130,7 @@ impl Checker<'_> {
     pub(super) fn close_block_scope(&mut self) {
         let labels = self.function.as_ref().map_or(0, |function| function.label_count);
         let mut unused = Vec::new();
-        for (symbol, entry) in self.scopes.declared() {
+        for entry in self.scopes.declared() {
             let (is_used, is_parameter) = match entry.binding {
                 Binding::Local(id, labels_before) => {
                     let flags = &mut self.unit.locals[id].flags;
@@ -132,7 +144,7 @@ impl Checker<'_> {
                 _ => continue,
             };
             if !is_used && self.excused.is_empty() {
-                unused.push((Name { symbol, span: entry.span }, is_parameter));
+                unused.push((Name { symbol: entry.name, span: entry.span }, is_parameter));
             }
         }
         self.scopes.close();

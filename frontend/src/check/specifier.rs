@@ -112,7 +112,7 @@ impl Checker<'_> {
                     TypeOrExpr::Type(name) => self.type_name(name),
                     TypeOrExpr::Expr(expr) => self.type_of(expr),
                 };
-                if *is_unqualified { ty.unqualified() } else { ty }
+                if *is_unqualified { self.unit.types.without_qualifiers(ty) } else { ty }
             }
         }
     }

@@ -82,6 +82,11 @@ impl Checker<'_> {
         id
     }
 
+    /// The body of a selection or a loop, which is a block even without braces (C11 6.8.4p3 and 6.8.5p5).
+    fn substatement(&mut self, stmt: &syntax::Stmt) -> StmtId {
+        self.scoped(|this| this.statement(stmt))
+    }
+
     fn statement_at_depth(&mut self, stmt: &syntax::Stmt) -> StmtId {
         let span = stmt.span;
         let kind = match &stmt.kind {
@@ -102,9 +107,11 @@ impl Checker<'_> {
             Written::Label { name, may_be_unused } => self.define_label(*name, *may_be_unused),
             Written::Case(low, high) => self.case(Some((low, high.as_ref())), span),
             Written::Default => self.case(None, span),
-            Written::If(condition, then, otherwise) => self.if_statement(condition, then, otherwise.as_ref()),
-            Written::Switch(value, body) => self.switch(value, body, span),
-            Written::DoWhile(body, condition) => self.repeat(Some(condition), None, body, false),
+            Written::If(condition, then, otherwise) => {
+                self.scoped(|this| this.if_statement(condition, then, otherwise.as_ref()))
+            }
+            Written::Switch(value, body) => self.scoped(|this| this.switch(value, body, span)),
+            Written::DoWhile(body, condition) => self.scoped(|this| this.repeat(Some(condition), None, body, false)),
             Written::For { init, condition, step, body } => {
                 return self.block(span, |this, out| {
                     init.iter().for_each(|init| this.block_item(init, out));
@@ -183,12 +190,12 @@ impl Checker<'_> {
         then: &syntax::Stmt,
         otherwise: Option<&syntax::Stmt>,
     ) -> StmtKind {
-        self.scopes.open();
         let condition = self.controlling(condition);
         let truth = self.truth(condition);
-        let then = self.dead_if(truth == Some(false), |this| this.statement(then));
-        let otherwise = otherwise.map(|otherwise| self.dead_if(truth == Some(true), |this| this.statement(otherwise)));
-        self.scopes.close();
+        let then = self.dead_if(truth == Some(false), |this| this.substatement(then));
+        let otherwise =
+            otherwise.map(|otherwise| self.dead_if(truth == Some(true), |this| this.substatement(otherwise)));
+
         StmtKind::If(condition, then, otherwise)
     }
 
@@ -205,7 +212,7 @@ impl Checker<'_> {
         let (next, end) = (self.new_label(None, body.span), self.new_label(None, body.span));
         let state = self.state();
         let outer = (state.continue_label.replace(next), state.break_label.replace(end));
-        let body = self.statement(body);
+        let body = self.substatement(body);
         let state = self.state();
         (state.continue_label, state.break_label) = outer;
         let condition = early.or_else(|| condition.map(|condition| self.controlling(condition)));
@@ -237,7 +244,7 @@ impl Checker<'_> {
         let state = self.state();
         let open = OpenSwitch { ty, guard: state.guard, cases: Vec::new(), default: None, label_count: 0 };
         let outer = (state.switch.replace(open), state.break_label.replace(end));
-        let body = self.statement(body);
+        let body = self.substatement(body);
         let state = self.state();
         state.break_label = outer.1;
         let Some(OpenSwitch { mut cases, default, label_count, .. }) = std::mem::replace(&mut state.switch, outer.0)

@@ -73,9 +73,17 @@ fn starts_line(text: &[u8], mut at: usize, bare_until: usize) -> bool {
     true
 }
 
-/// The position after the closing `quote`, or that of the end of the line if there is none.
-fn after_literal(text: &[u8], mut at: usize, quote: u8) -> usize {
-    let mut escaped = false;
+/// The position after the literal whose opening quote is at `start`, or that of the end of the line if it has no end.
+/// With `digit_separators`, a quote inside a number opens nothing, and the rest of the number is passed.
+fn after_literal(text: &[u8], start: usize, digit_separators: bool) -> usize {
+    let (quote, mut at, mut escaped) = (text[start], start + 1, false);
+    if digit_separators && quote == b'\'' {
+        let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
+        let word = &text[start - text[..start].iter().rev().take_while(is_in_word).count()..start];
+        if matches!(word, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) {
+            return at + text[at..].iter().take_while(|byte| is_in_word(byte) || **byte == quote).count();
+        }
+    }
     loop {
         at = after_splices(text, at);
         match text.get(at) {
@@ -139,7 +147,7 @@ impl Lexer {
                     may_have_hash = true;
                     at + 1
                 }
-                Some(&quote) => after_literal(text, at + 1, quote),
+                Some(_) => after_literal(text, at, self.digit_separators),
             };
         };
         self.layout = Flags::empty();
@@ -174,7 +182,7 @@ impl Lexer {
                     break true;
                 }
                 [b'#' | b'%', ..] => at + 1,
-                [quote, ..] => after_literal(text, at + 1, quote),
+                _ => after_literal(text, at, self.digit_separators),
             };
         };
         (self.position, self.layout) = (at, Flags::empty());

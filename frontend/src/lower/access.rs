@@ -132,7 +132,9 @@ impl FunctionLowering<'_, '_, '_> {
     fn member(&mut self, record: Memory, id: FieldId, ty: Ty) -> Memory {
         let field = &self.types.fields[id];
         let aliases_anything = record.aliases_anything || field.is_in_union || self.types.may_alias(record.ty);
-        Memory { bits: field.bits, member: id.as_u32() + 1, aliases_anything, ..self.part(record, field.offset, ty) }
+        // A flexible or empty array lies over whatever members follow it.
+        let member = if self.types.size(field.ty) > Some(0) { id.as_u32() + 1 } else { 0 };
+        Memory { bits: field.bits, member, aliases_anything, ..self.part(record, field.offset, ty) }
     }
 
     /// What lies `offset` bytes into `whole`.

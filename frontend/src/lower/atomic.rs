@@ -1,6 +1,5 @@
 //! Atomic accesses. Those that the target has no instructions for call libatomic, as gcc's do.
 
-use minicc_ir::target::Os;
 use minicc_ir::{Access, BinOp, Cast, IntPred, Op, Ordering, RmwOp, Span, Type, Value};
 
 use super::access::{Memory, Place};
@@ -20,7 +19,7 @@ impl FunctionLowering<'_, '_, '_> {
 
     /// The integer type through which instructions can access the object.
     fn lock_free(&self, object: Memory) -> Option<Type> {
-        let (size, widest) = (self.atomic_size(object), if self.types.target.os == Os::Linux { 8 } else { 4 });
+        let (size, widest) = (self.atomic_size(object), self.types.largest_lock_free());
         Type::int(8 * size as u32)
             .filter(|_| size <= widest && (object.align >= size || self.types.is_scalar(object.ty)))
     }

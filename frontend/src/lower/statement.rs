@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use minicc_ir::{BinOp, Block, IntPred, Op, Span, Type, Value};
+use minicc_ir::{Access, BinOp, Block, IntPred, Op, Span, Type, Value};
 
 use super::function::{FunctionLowering, Home};
 use crate::tree::*;
@@ -72,10 +72,13 @@ impl FunctionLowering<'_, '_, '_> {
         self.scratch.locals[id].saved_stack = self.build().inst(Op::StackSave, Type::Ptr, &[]).into();
         let address = self.build().inst(Op::Alloca { align_log2: align.ilog2() as u8 }, Type::Ptr, &[size]);
         self.scratch.locals[id].home = Home::Memory(address);
+        if initializer.is_some() {
+            let zero = self.func.constant(Type::I8, 0);
+            self.build().inst(Op::MemSet(Access::aligned(align)), Type::Void, &[address, zero, size]);
+        }
         if self.described.is_some() {
             let slot = self.new_slot(crate::types::Ty::VOID_POINTER, 1, None);
-            let (holder, access) =
-                (self.func.slot_address(slot), minicc_ir::Access::aligned(self.func.slots[slot].align));
+            let (holder, access) = (self.func.slot_address(slot), Access::aligned(self.func.slots[slot].align));
             self.build().store(holder, address, access);
             self.described.iter_mut().for_each(|described| described.push((id, slot)));
         }

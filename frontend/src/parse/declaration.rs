@@ -30,7 +30,7 @@ impl Parser<'_, '_> {
         let start = self.at;
         let head = self.declaration_head()?;
         if self.kind == Kind::LeftBrace || self.starts_specifiers(self.token(self.at)) {
-            return self.function(start, head).map(External::Function);
+            return self.scoped(|this| this.function(start, head)).map(External::Function);
         }
         self.finish_declaration(head).map(External::Declaration)
     }
@@ -92,7 +92,7 @@ impl Parser<'_, '_> {
     }
 
     fn function(&mut self, start: u32, head: Box<Declaration>) -> Parsed<Box<FunctionDefinition>> {
-        let (scope, has_body) = (self.open_scope(), self.kind == Kind::LeftBrace);
+        let has_body = self.kind == Kind::LeftBrace;
         match head.declarators[0].0.derivations.first() {
             Some(Derivation::Function(Parameters::Prototype { list, .. })) if has_body => {
                 list.iter().for_each(|parameter| self.declare(parameter.declarator.name, false));
@@ -105,7 +105,7 @@ impl Parser<'_, '_> {
             old_style_parameters.push(*self.declaration()?);
         }
         let body = self.block()?;
-        self.close_scope(scope);
+
         let pragmas = &self.stream.pragmas;
         let bans = &pragmas.local_contract_bans;
         let is_banned = bans.get(bans.partition_point(|&ban| ban < start)).is_some_and(|&ban| ban < self.end);

@@ -2,6 +2,7 @@
 
 use super::specifier::qualifier;
 use super::{Parsed, Parser, Wanted};
+use crate::symbol::sym;
 use crate::syntax::{Array, Declarator, Derivation, Parameter, Parameters, TypeName};
 use crate::token::Kind;
 use crate::types::Qualifiers;
@@ -72,7 +73,8 @@ impl Parser<'_, '_> {
     fn array(&mut self) -> Parsed<Array> {
         self.advance();
         let (mut qualifiers, mut is_static) = (Qualifiers::empty(), false);
-        while matches!(self.kind, Kind::Qualifier | Kind::Storage) {
+        while self.kind == Kind::Qualifier || (self.kind == Kind::Storage && self.token(self.at).symbol == sym::STATIC)
+        {
             is_static |= self.kind == Kind::Storage;
             qualifiers |= qualifier(self.advance().symbol);
         }
@@ -92,7 +94,11 @@ impl Parser<'_, '_> {
             };
             return self.list(name).map(Parameters::Names);
         }
-        let (scope, mut list) = (self.open_scope(), Vec::with_capacity(4));
+        self.scoped(Self::prototype)
+    }
+
+    fn prototype(&mut self) -> Parsed<Parameters> {
+        let mut list = Vec::with_capacity(4);
         let is_variadic = loop {
             if self.eat(Kind::Ellipsis) {
                 break true;
@@ -104,7 +110,7 @@ impl Parser<'_, '_> {
                 break false;
             }
         };
-        self.close_scope(scope);
+
         Ok(Parameters::Prototype { list, is_variadic })
     }
 }

@@ -30,9 +30,6 @@ struct Stuck;
 
 type Parsed<T> = Result<T, Stuck>;
 
-/// The start of a scope.
-struct Mark(usize);
-
 struct Parser<'p, 'a> {
     stream: &'p Stream,
     checker: &'p mut Checker<'a>,
@@ -61,11 +58,12 @@ pub fn parse(mut stream: Stream, checker: &mut Checker) {
     for name in [sym::VA_LIST, sym::INT128_T, sym::UINT128_T] {
         is_type[name.index()] = true;
     }
+    checker.weak_names.extend(stream.pragmas.weak.iter().map(|(name, _)| name.symbol));
     let (mentions, mut start) = (unused::count_mentions(&stream, is_type.len()), 0);
     while !checker.session.diagnostics.is_full() {
         let mut parser = Parser::new(&stream, &mut is_type, &mentions, checker, start);
         let (Err(Stuck), Some(wanted)) = (parser.unit(&mut start), parser.wanted) else { break };
-        parser.close_scope(Mark(0));
+        parser.undo_declarations(0);
         let at = parser.at;
         if !recover::recover(&mut stream, start, at, wanted, checker) {
             break;
@@ -272,12 +270,18 @@ impl<'p, 'a> Parser<'p, 'a> {
         token.kind == Kind::Identifier && !self.is_type[token.symbol.index()]
     }
 
-    fn open_scope(&self) -> Mark {
-        Mark(self.inverted.len())
+    /// Reads something whose declarations end with it.
+    #[inline]
+    fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let outer = self.inverted.len();
+        let result = read(self);
+        self.undo_declarations(outer);
+        result
     }
 
-    fn close_scope(&mut self, mark: Mark) {
-        for name in self.inverted.drain(mark.0..) {
+    #[inline]
+    fn undo_declarations(&mut self, kept: usize) {
+        while let Some(name) = (self.inverted.len() > kept).then(|| self.inverted.pop()).flatten() {
             self.is_type[name.index()] ^= true;
         }
     }

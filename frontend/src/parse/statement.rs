@@ -14,17 +14,17 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn block(&mut self) -> Parsed<Stmt> {
-        self.spanned(Self::block_items)
+        self.scoped(|this| this.spanned(Self::block_items))
     }
 
     fn block_items(&mut self) -> Parsed<StmtKind> {
-        let (start, scope, mut items) = (self.at, self.open_scope(), Vec::new());
+        let (start, mut items) = (self.at, Vec::new());
         self.expect(Kind::LeftBrace)?;
         while !self.ends_braces()? {
             items.push(self.spanned(Self::block_item)?);
         }
         self.claim(start + 1, self.end - 1);
-        self.close_scope(scope);
+
         Ok(StmtKind::Block(items))
     }
 
@@ -66,21 +66,21 @@ impl Parser<'_, '_> {
         self.expect(Kind::Colon).map(|()| label)
     }
 
-    /// A statement that is part of another, and so cannot be a declaration or a mere label.
+    /// A statement that is part of another, and so cannot be a declaration or a mere label. It is a block (C11 6.8.4p3).
     fn statement(&mut self) -> Parsed<Stmt> {
-        self.below(|this| {
-            this.spanned(|this| match this.starts_label() {
-                true => Ok(StmtKind::Labelled(this.spanned(Self::label)?, this.statement()?)),
-                false => this.unlabelled(),
-            })
-        })
+        let kind = |this: &mut Self| match this.starts_label() {
+            true => Ok(StmtKind::Labelled(this.spanned(Self::label)?, this.statement()?)),
+            false => this.unlabelled(),
+        };
+        self.below(|this| this.scoped(|this| this.spanned(kind)))
     }
 
     fn unlabelled(&mut self) -> Parsed<StmtKind> {
         use Kind::*;
         match self.kind {
-            LeftBrace => self.block_items(),
-            If | Switch | While | For => self.compound(),
+            LeftBrace => self.scoped(Self::block_items),
+            If | Switch | While | For => self.scoped(Self::compound),
+            Do => self.scoped(Self::do_loop),
             _ => {
                 let kind = self.simple()?;
                 self.expect(Semicolon).map(|()| kind)
@@ -102,13 +102,22 @@ impl Parser<'_, '_> {
         })
     }
 
+    fn do_loop(&mut self) -> Parsed<StmtKind> {
+        self.advance();
+        let body = self.statement()?;
+        if !self.eat(Kind::While) {
+            return self.fail(Wanted::While);
+        }
+        let condition = self.parenthesised(Self::expression)?;
+        self.expect(Kind::Semicolon).map(|()| StmtKind::DoWhile(body, condition))
+    }
+
     fn for_loop(&mut self) -> Parsed<StmtKind> {
-        let scope = self.open_scope();
         self.expect(Kind::LeftParen)?;
         let init = if self.eat(Kind::Semicolon) { None } else { Some(self.spanned(Self::for_clause)?) };
         let condition = self.up_to(Kind::Semicolon, Self::expression)?;
         let (step, body) = (self.up_to(Kind::RightParen, Self::expression)?, self.statement()?);
-        self.close_scope(scope);
+
         Ok(StmtKind::For { init, condition, step, body })
     }
 
@@ -125,20 +134,13 @@ impl Parser<'_, '_> {
         let start = self.at;
         match self.kind {
             Kind::Semicolon => return Ok(StmtKind::Empty),
-            Kind::Do | Kind::Goto | Kind::Continue | Kind::Break | Kind::Return | Kind::Asm => {}
+            Kind::Goto | Kind::Continue | Kind::Break | Kind::Return | Kind::Asm => {}
             _ => {
                 let value = self.expression().map(StmtKind::Expr);
                 return if self.at == start && self.wanted.is_some() { self.fail(Wanted::Statement) } else { value };
             }
         }
         Ok(match self.advance().kind {
-            Kind::Do => {
-                let body = self.statement()?;
-                if !self.eat(Kind::While) {
-                    return self.fail(Wanted::While);
-                }
-                StmtKind::DoWhile(body, self.parenthesised(Self::expression)?)
-            }
             Kind::Goto if self.eat(Kind::Star) => StmtKind::ComputedGoto(self.expression()?),
             Kind::Goto => StmtKind::Goto(self.name()?),
             Kind::Continue => StmtKind::Continue,

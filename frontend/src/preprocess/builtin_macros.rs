@@ -165,7 +165,12 @@ impl Preprocessor<'_, '_> {
                 .is_some()
                 .into();
         }
-        let (is_scoped, word) = match operand {
+        let mut expanded = Vec::new();
+        match builtin {
+            BuiltinMacro::HasAttribute | BuiltinMacro::HasCAttribute => self.expand_alone(operand, &mut expanded),
+            _ => expanded.extend_from_slice(operand),
+        }
+        let (is_scoped, word) = match &expanded[..] {
             [word] if word.kind == Kind::Identifier => (false, word),
             [scope, _, _, word] if matches!(self.session.symbols.bytes(scope.symbol), b"gnu" | b"__gnu__") => {
                 (true, word)

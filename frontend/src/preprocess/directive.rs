@@ -249,7 +249,9 @@ impl Preprocessor<'_, '_> {
     pub(super) fn pragma(&mut self, line: &[Token], span: Span) -> Option<Token> {
         let word = |index: usize| line.get(index).map_or(String::new(), |token| self.session.name(token.symbol));
         let words = [word(0), word(1), word(2)];
-        let string = line.iter().find(|token| token.kind == Kind::String);
+        // The strings of other pragmas need not be valid.
+        let takes_string = matches!(words[0].as_str(), "GCC" | "clang" | "push_macro" | "pop_macro");
+        let string = line.iter().find(|token| takes_string && token.kind == Kind::String);
         let string = string.map(|&token| string_bytes(self.session, token)).unwrap_or_default();
         let text = String::from_utf8_lossy(&string);
         let place = self.session.sources.resolve(span).map_or(span, |(_, place)| place);

@@ -1,6 +1,8 @@
 //! Compatible and composite types (C11 6.2.7).
 
-use super::{Length, Prototype, Ty, TypeKind, Types};
+use smallvec::SmallVec;
+
+use super::{Length, Prototype, PrototypeId, Ty, TypeKind, Types};
 
 impl Types {
     pub fn are_compatible(&self, a: Ty, b: Ty) -> bool {
@@ -70,9 +72,22 @@ impl Types {
                 let element = self.composite(x, y);
                 if (element, length) == (x, m) { a } else { self.array_of(element, length) }
             }
-            (TypeKind::Function(x), TypeKind::Function(_)) if !self.prototypes[x].has_prototype => b,
+            (TypeKind::Function(x), TypeKind::Function(y)) if self.prototypes[x].has_prototype => {
+                self.composite_function(x, y).unwrap_or(a)
+            }
+            (TypeKind::Function(x), TypeKind::Function(y)) => self.composite_function(y, x).unwrap_or(b),
             _ => a,
         }
+    }
+
+    /// Gives nothing if `other` adds nothing to `own`.
+    fn composite_function(&mut self, own: PrototypeId, other: PrototypeId) -> Option<Ty> {
+        let (own, other) = (self.prototypes[own].clone(), self.prototypes[other].clone());
+        let result = self.composite(own.result, other.result);
+        let parameter = |(index, &ty)| other.parameters.get(index).map_or(ty, |&other| self.composite(ty, other));
+        let parameters: SmallVec<[Ty; 8]> = own.parameters.iter().enumerate().map(parameter).collect();
+        let is_new = result != own.result || parameters[..] != own.parameters[..];
+        is_new.then(|| self.function(Prototype { result, parameters: parameters[..].into(), ..own }))
     }
 }
 

@@ -7,6 +7,7 @@ mod layout;
 use std::rc::Rc;
 
 use cranelift_entity::PrimaryMap;
+use minicc_ir::target::Arch;
 use minicc_ir::{Span, Target, Type};
 use rustc_hash::FxHashMap;
 
@@ -160,6 +161,7 @@ struct TypeData {
     is_variably_modified: bool,
 }
 
+#[derive(Clone)]
 pub struct Prototype {
     pub result: Ty,
     pub parameters: Rc<[Ty]>,
@@ -341,6 +343,10 @@ impl Types {
         self.data[ty.id] = TypeData { kind: TypeKind::Enum(id), ..self.data[integer.id] };
     }
 
+    pub fn align_enum(&mut self, ty: Ty, align: u64) {
+        self.data[ty.id].align = align as u32;
+    }
+
     /// `ty`, as the typedef `name` writes it.
     pub fn named(&mut self, name: Symbol, ty: Ty) -> Ty {
         let Ok(typedef) = u16::try_from(self.typedefs.len() + 1) else { return ty };
@@ -363,6 +369,29 @@ impl Types {
             }
             _ => ty.with(qualifiers),
         }
+    }
+
+    /// Where `may_alias` was written is not kept, so it goes to pointees and elements too, which is always safe.
+    pub fn with_may_alias(&mut self, ty: Ty) -> Ty {
+        let id = match self.kind(ty) {
+            TypeKind::Pointer(pointee) => {
+                let pointee = self.with_may_alias(pointee);
+                self.pointer_to(pointee).id
+            }
+            TypeKind::Array(element, length) => {
+                let element = self.with_may_alias(element);
+                self.array_of(element, length).id
+            }
+            _ => ty.id,
+        };
+        Ty { id, ..ty }.with_may_alias()
+    }
+
+    /// Without qualifiers, even on the elements of an array.
+    pub fn without_qualifiers(&mut self, ty: Ty) -> Ty {
+        let TypeKind::Array(element, length) = self.kind(ty) else { return ty.unqualified() };
+        let element = self.without_qualifiers(element);
+        Ty { attributes: ty.attributes, ..self.array_of(element, length) }
     }
 
     #[inline]
@@ -388,6 +417,11 @@ impl Types {
 
     pub fn largest_align(&self) -> u64 {
         2 * self.target.pointer_bytes()
+    }
+
+    /// The size of the largest object that atomic instructions can access.
+    pub fn largest_lock_free(&self) -> u64 {
+        if matches!(self.target.arch, Arch::ThumbV7m | Arch::ThumbV7em) { 4 } else { 8 }
     }
 
     /// The size of the largest object.

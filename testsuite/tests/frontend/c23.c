@@ -4,6 +4,24 @@
 [[nodiscard]] static bool is_set([[maybe_unused]] int unused, void *pointer, int) { return pointer != nullptr; }
 struct [[gnu::packed]] tight { char a; int b; };
 static_assert(sizeof(struct tight) == 5 && _Generic(false, bool: true));
+static_assert(_Generic(u8'a', unsigned char: true) && _Generic(u8"a", unsigned char *: true));
+static_assert(_Generic((typeof_unqual(const int[2][2]) *)0, int (*)[2][2]: true));
+
+// A digit separator starts no literal in lines that are passed without making tokens.
+#define THOUSAND 1'000 /* a comment
+                          of two lines */
+#if 0
+0x1'ff'ff'ff /*
+#endif
+*/ u8'"' /*
+#endif
+*/
+#endif
+static_assert(THOUSAND == 1000);
+
+#define ATTRIBUTE packed
+static_assert(__has_attribute(ATTRIBUTE) && __has_c_attribute(gnu::ATTRIBUTE));
+#pragma region "C:\users\x"
 
 // CHECK-LABEL: @all(
 // CHECK: ret i32 1022

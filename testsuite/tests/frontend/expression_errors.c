@@ -22,3 +22,4 @@ void faults(record r, record *p, double d, const int c, void *v) {
     08; // error: invalid digit '8'
     return 1; // error: 'return' has a value
 }
+void load_narrow(long long *wide, char *narrow) { __atomic_load(wide, narrow, 0); } // error: not of the size of the atomic

@@ -51,4 +51,15 @@ int main(void) {
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, 0);
     for (int i = 0; i < 3; i++) pthread_join(threads[i], 0);
     EXPECT(counter == 15000 && wide == 15000LL << 31 && real == 7500 && guarded == 15000 && own == 5);
+
+    // The generic forms move bytes, whatever the types of their pointers.
+    unsigned word = 0;
+    float one = 1, copy = 0, before = 5;
+    __atomic_store(&word, &one, __ATOMIC_SEQ_CST);
+    __atomic_load(&word, (void *)&copy, __ATOMIC_SEQ_CST);
+    EXPECT(word == 0x3f800000 && copy == 1);
+    __atomic_exchange(&word, &(float){2}, &before, __ATOMIC_SEQ_CST);
+    EXPECT(word == 0x40000000 && before == 1);
+    int weak = 0;
+    EXPECT(__atomic_compare_exchange_n(&word, &(unsigned){word}, 3, weak++, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) && weak == 1);
 }

@@ -40,4 +40,6 @@ int main(void) {
     EXPECT(HAS_TYPE(inferred, int *) && same == 9 && __builtin_types_compatible_p(int[], const int[3]));
     union number { int i; double d; } number = (union number)2.5;
     EXPECT(number.d == 2.5 && __builtin_choose_expr(sizeof(int) == 4, 1, "no") == 1);
+    bits.small = HIDE(0);
+    EXPECT((bits.small ?: -1) < 0 && HAS_TYPE(bits.small ?: 0, int));
 }

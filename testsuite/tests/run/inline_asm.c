@@ -20,4 +20,7 @@ int main(void) {
     register long pinned __asm__(FIXED) = 40;
     __asm__("add " FIXED ", " FIXED ", #2" : "+r"(pinned));
     EXPECT(pinned == 42);
+    register const long constant __asm__(FIXED) = 77;
+    __asm__("mov %0, " FIXED : "=r"(pinned) : "r"(constant));
+    EXPECT(pinned == 77);
 }

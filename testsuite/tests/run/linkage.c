@@ -15,6 +15,8 @@ extern int absent(void) __attribute__((weak));
 static int weak_reference(void) __attribute__((weakref("also_absent")));
 extern int absent_data;
 #pragma weak absent_data
+#pragma weak overridden_constant
+const int overridden_constant = 1;
 unsigned long measure(const char *) __asm__("strlen");
 int tentative[], tentative[];
 int from_outside(void);
@@ -36,6 +38,7 @@ int main(void) {
     EXPECT(only_inline() + pointer() + gnu_inline_only() == 4 && from_outside() == 120 && overridden() == 30);
     EXPECT(!absent && !weak_reference && !&absent_data && measure("four") == 4 && order == 12 && __start_entries[0] == 77);
     EXPECT(count_one() + count_one() == 3 && count_two() == 11);
+    EXPECT(overridden_constant == 2);
     volatile int tries = 0;
     int unchanged = HIDE(42);
     if (setjmp(escape) < 3) throw(++tries);

@@ -22,6 +22,14 @@ T:  EXPECT(sizeof after_loop == 1 && sizeof after_parameters == 1 && parameter_h
     EXPECT(takes_function(twice, 0, 4) == 9);
     struct tag { int outer; } outer = {1};
     { struct tag; struct holder { struct tag *p; } h; struct tag { char inner; } t = {2}; h.p = &t; EXPECT(h.p->inner == 2); }
+    // Selections and loops are blocks, and so are their bodies.
+    if (sizeof(enum { T = 2 })) EXPECT(T == 2);
+    switch (sizeof(enum { T = 3 })) default: EXPECT(T == 3);
+    while (!sizeof(enum { T })) continue;
+    do (void)sizeof(struct tag { char inner[9]; }); while (sizeof(struct tag) == 9 || !sizeof(enum { T }));
+    if (HIDE(0)) (void)sizeof(enum { T }); else { T same; EXPECT(sizeof same == 1); }
+    T after_statements;
+    EXPECT(sizeof after_statements == 1 && sizeof(struct tag) == sizeof(int));
     int shadowed = 1;
     { extern int shadowed; EXPECT(shadowed == 7 && outer.outer == 1); }
 }

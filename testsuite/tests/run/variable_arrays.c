@@ -55,4 +55,9 @@ again:;
         log_text[0] = 0;
         EXPECT(leave(how) == (how == 3 ? 0 : -1) && !strcmp(log_text, logs[how]));
     }
+
+    for (int i = 0; i < 2; i++) {
+        int cleared[n][2] = {};
+        EXPECT(HIDE(cleared[0][0]++) == 0 && HIDE(cleared[n - 1][1]++) == 0 && *HIDE(&cleared[0][0]) == 1);
+    }
 }

@@ -4,3 +4,4 @@ int overridden(void) { return 30; }
 int external_inline(void), another_name(void);
 extern int tentative[];
 int from_outside(void) { return external_inline() + another_name() + tentative[0]; }
+const int overridden_constant = 2;

@@ -189,9 +189,7 @@ impl Options {
             stack_protector: StackProtector::Off,
         }
     }
-}
 
-impl Options {
     pub(crate) fn has_gnu89_inline(&self) -> bool {
         self.gnu89_inline || self.standard.edition == Edition::C89
     }

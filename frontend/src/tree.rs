@@ -283,6 +283,11 @@ pub enum GuardKind {
 }
 
 impl Unit {
+    pub fn local_align(&self, id: LocalId) -> u64 {
+        let local = &self.locals[id];
+        self.types.align(local.ty).max(local.align.map_or(1, u64::from))
+    }
+
     /// Whether a local may get a value in that stretch.
     pub fn may_write(&self, id: LocalId, extent: Extent) -> bool {
         let Local { name, assignments, .. } = &self.locals[id];
@@ -303,6 +308,14 @@ impl Unit {
     pub fn named_function(&self, callee: ExprId) -> Option<EntityId> {
         let Node::AddressOf(function) = self[callee].node else { return None };
         if let Node::Entity(id) = self[function].node { Some(id) } else { None }
+    }
+
+    /// The expression itself, or the outermost record that it is a member of.
+    pub fn whole(&self, mut expr: ExprId) -> Node {
+        while let Node::Member(record, _) = self[expr].node {
+            expr = record;
+        }
+        self[expr].node
     }
 
     pub fn constant(&self, expr: ExprId) -> Option<i128> {
@@ -409,10 +422,23 @@ pub struct Entity {
 }
 
 impl Entity {
+    pub fn has_gnu_inline(&self, options: &crate::Options) -> bool {
+        self.marks.contains(Marks::GNU_INLINE) || options.has_gnu89_inline()
+    }
+
+    /// Whether it is a constructor or a destructor.
+    pub fn runs_itself(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.constructor.or(rare.destructor).is_some())
+    }
+
+    /// Whether it has a body that can be copied, as one that takes the addresses of its labels cannot.
+    pub fn has_inlinable_body(&self) -> bool {
+        matches!(&self.definition, Definition::Function(body) if body.addressed_labels.is_empty())
+    }
+
     /// Whether its definition serves only for inlining, with the external one elsewhere (C11 6.7.4p7).
     pub fn is_inline_only(&self, options: &crate::Options) -> bool {
-        let follows_gnu = self.marks.contains(Marks::GNU_INLINE) || options.has_gnu89_inline();
-        let external = if follows_gnu { Marks::EXTERNAL_IN_GNU89 } else { Marks::EXTERNAL_IN_C99 };
+        let external = if self.has_gnu_inline(options) { Marks::EXTERNAL_IN_GNU89 } else { Marks::EXTERNAL_IN_C99 };
         self.linkage == Linkage::External
             && self.attributes.contains(Attributes::INLINE_HINT)
             && !self.marks.contains(external)

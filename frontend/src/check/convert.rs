@@ -30,19 +30,17 @@ impl Use {
 }
 
 impl Checker<'_> {
-    pub(super) fn is_lvalue(&self, mut expr: ExprId) -> bool {
-        while let Node::Member(record, _) = self.unit[expr].node {
-            expr = record;
-        }
-        matches!(self.unit[expr].node, Node::Local(_) | Node::Entity(_) | Node::Deref(_) | Node::Literal(..))
+    pub(super) fn is_lvalue(&self, expr: ExprId) -> bool {
+        matches!(self.unit.whole(expr), Node::Local(_) | Node::Entity(_) | Node::Deref(_) | Node::Literal(..))
     }
 
     /// The local that a place is, or is a member of.
-    pub(super) fn root_local(&self, mut place: ExprId) -> Option<LocalId> {
-        while let Node::Member(record, _) = self.unit[place].node {
-            place = record;
-        }
-        if let Node::Local(local) | Node::Literal(local, _) = self.unit[place].node { Some(local) } else { None }
+    pub(super) fn root_local(&self, place: ExprId) -> Option<LocalId> {
+        if let Node::Local(local) | Node::Literal(local, _) = self.unit.whole(place) { Some(local) } else { None }
+    }
+
+    pub(super) fn is_bit_field(&self, place: ExprId) -> bool {
+        matches!(self.unit[place].node, Node::Member(_, field) if self.types().fields[field].bits.is_some())
     }
 
     /// The value of an expression that may be a place (C11 6.3.2.1).
@@ -104,7 +102,7 @@ impl Checker<'_> {
         if !self.is_lvalue(place) {
             return self.error(span, "the operand of '&' is not an lvalue");
         }
-        if matches!(self.unit[place].node, Node::Member(_, field) if self.types().fields[field].bits.is_some()) {
+        if self.is_bit_field(place) {
             return self.error(span, "a bit-field has no address");
         }
         if let Some(local) =

@@ -210,4 +210,12 @@ impl Checker<'_> {
         }
         local
     }
+
+    pub(super) fn limit_size(&mut self, ty: Ty, span: Span) -> Ty {
+        let limit = self.types().largest_size();
+        if self.types().size(ty) <= Some(limit) {
+            return ty;
+        }
+        self.error_type(span, &format!("the type is larger than the limit of {limit} bytes"))
+    }
 }

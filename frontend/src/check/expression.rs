@@ -1,16 +1,14 @@
 //! Primary, postfix and cast expressions (C11 6.5.1 to 6.5.4).
 
+use minicc_ir::Span;
 use minicc_ir::diagnostic::Warning;
-use minicc_ir::{BinOp, Span};
 
 use super::declaration::Source;
 use super::scope::Binding;
-use super::{Checker, Context, fold};
+use super::{Checker, Context};
 use crate::Edition;
-use crate::literal::{self, Encoding, FloatSuffix, Number};
-use crate::symbol::{Symbol, sym};
-use crate::syntax::{self, Designator, ExprKind, Initializer, Name, TypeName, TypeOrExpr};
-use crate::token::Token;
+use crate::symbol::sym;
+use crate::syntax::{self, ExprKind, Initializer, Name, TypeName, TypeOrExpr};
 use crate::tree::*;
 use crate::types::{Length, Qualifiers, Ty, TypeKind};
 
@@ -59,15 +57,7 @@ impl Checker<'_> {
         match &expr.kind {
             ExprKind::Name(symbol) => self.identifier(Name { symbol: *symbol, span }),
             ExprKind::Number(text) => self.number(*text, span),
-            ExprKind::Character(token) => {
-                let (value, encoding) = literal::character(&mut self.session, *token);
-                let ty = match encoding {
-                    Encoding::Plain => Ty::INT,
-                    Encoding::Utf8 => Ty::UCHAR,
-                    _ => self.unit_type(encoding),
-                };
-                self.integer(value.into(), ty, span)
-            }
+            ExprKind::Character(token) => self.character(*token, span),
             ExprKind::Strings(tokens) => self.string(tokens, span),
             ExprKind::Prefix(operator, operand) => self.prefix(*operator, operand, span),
             ExprKind::Postfix(operator, operand) => self.increment(*operator, operand, true, span),
@@ -102,13 +92,6 @@ impl Checker<'_> {
                 self.integer(self.types().are_alike(a, b).into(), Ty::INT, span)
             }
         }
-    }
-
-    fn unevaluated_type(&mut self, name: &TypeName) -> Ty {
-        let floor = self.pending_lengths.len();
-        let ty = self.type_name(name);
-        self.pending_lengths.truncate(floor);
-        ty
     }
 
     /// What `check` makes of a type name, after the lengths of its variable-length arrays are evaluated.
@@ -176,86 +159,6 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn function_name(&mut self, span: Span) -> ExprId {
-        let function = self.function.as_ref().map(|function| (self.unit.entities[function.entity].name, function.name));
-        let id = function.and_then(|function| function.1).unwrap_or_else(|| {
-            let text = self.session.symbols.bytes(function.map_or(sym::EMPTY, |function| function.0)).to_vec();
-            self.string_entity(text, Ty::CHAR.with(Qualifiers::CONST), span)
-        });
-        if let Some(function) = &mut self.function {
-            function.name = Some(id);
-        }
-        self.entity(id, span)
-    }
-
-    fn number(&mut self, text: Symbol, span: Span) -> ExprId {
-        match literal::number(self.session.symbols.bytes(text)) {
-            Ok(Number::Integer(integer)) => {
-                // C11 6.4.4.1p5. In C89 a decimal constant may also be `unsigned long`.
-                let is_c89 = self.session.options.standard.edition == Edition::C89;
-                let allows_unsigned =
-                    |ty: Ty| integer.is_unsigned || !integer.is_decimal || (is_c89 && ty.is(Ty::ULONG));
-                let is_allowed =
-                    |&ty: &Ty| if self.types().is_signed(ty) { !integer.is_unsigned } else { allows_unsigned(ty) };
-                let candidates = &[Ty::INT, Ty::UINT, Ty::LONG, Ty::ULONG, Ty::LLONG][2 * usize::from(integer.longs)..];
-                let value = integer.value.into();
-                let ty = candidates.iter().copied().filter(is_allowed).find(|&ty| self.types().holds(ty, value));
-                self.node(Node::Constant(Constant(value)), ty.unwrap_or(Ty::ULLONG), span)
-            }
-            Ok(Number::Float(digits, suffix)) => {
-                let ty = match suffix {
-                    FloatSuffix::None => Ty::DOUBLE,
-                    FloatSuffix::Float => Ty::FLOAT,
-                    FloatSuffix::Long => Ty::LDOUBLE,
-                };
-                match fold::parse_float(self.types().scalar(ty), digits) {
-                    Some(bits) => self.node(Node::Constant(Constant(bits as i128)), ty, span),
-                    None => self.error(span, "invalid floating constant"),
-                }
-            }
-            Err(message) => self.error(span, message),
-        }
-    }
-
-    fn unit_type(&self, encoding: Encoding) -> Ty {
-        match encoding {
-            Encoding::Utf8 if self.session.options.standard.edition == Edition::C23 => Ty::UCHAR,
-            Encoding::Plain | Encoding::Utf8 => Ty::CHAR,
-            Encoding::Utf16 => Ty::USHORT,
-            Encoding::Utf32 if self.types().target.os == minicc_ir::target::Os::BareMetal => Ty::ULONG,
-            Encoding::Utf32 | Encoding::Wide => Ty::UINT,
-        }
-    }
-
-    fn string(&mut self, tokens: &[Token], span: Span) -> ExprId {
-        let encodings = tokens.iter().map(|token| Encoding::of(self.session.symbols.bytes(token.symbol)));
-        let mut prefixed = encodings.filter(|&encoding| encoding != Encoding::Plain);
-        let encoding = prefixed.next().unwrap_or(Encoding::Plain);
-        if prefixed.any(|other| other != encoding) {
-            return self.error(span, "string literals with different prefixes cannot be joined");
-        }
-        let mut bytes = Vec::new();
-        tokens.iter().for_each(|&token| literal::decode(&mut self.session, token, encoding, &mut bytes));
-        let id = self.string_entity(bytes, self.unit_type(encoding), span);
-        self.entity(id, span)
-    }
-
-    /// A string literal of `bytes` and a terminator.
-    pub(super) fn string_entity(&mut self, mut bytes: Vec<u8>, unit: Ty, span: Span) -> EntityId {
-        let unit_bytes = self.types().size(unit).unwrap_or(1);
-        bytes.resize(bytes.len() + unit_bytes as usize, 0);
-        let size = bytes.len() as u64;
-        let ty = self.unit.types.array_of(unit, Length::Fixed(size / unit_bytes));
-        let id = self.new_entity(Name { symbol: sym::EMPTY, span }, ty, Linkage::String);
-        self.unit.entities[id].definition = Definition::Data(Box::new(Image { size, bytes, addresses: Vec::new() }));
-        id
-    }
-
-    /// The bytes of adjacent string literals that are text for the compiler itself.
-    pub(super) fn narrow_string(&mut self, tokens: &[Token]) -> Vec<u8> {
-        tokens.iter().flat_map(|&token| literal::string_bytes(&mut self.session, token)).collect()
-    }
-
     fn index(&mut self, base: &syntax::Expr, index: &syntax::Expr, span: Span) -> ExprId {
         let array = self.expr(base);
         let (mut pointer, mut index) = (self.decay(array), self.value(index));
@@ -289,7 +192,7 @@ impl Checker<'_> {
         }
     }
 
-    fn member(&mut self, mut record: ExprId, name: Name, span: Span) -> ExprId {
+    pub(super) fn member(&mut self, mut record: ExprId, name: Name, span: Span) -> ExprId {
         loop {
             let ty = self.ty(record);
             let Some(id) = self.types().field_towards(ty, name.symbol) else { return self.missing_member(ty, name) };
@@ -371,86 +274,6 @@ impl Checker<'_> {
         self.node(Node::Literal(local, pieces), ty, span)
     }
 
-    pub(super) fn size_of(&mut self, ty: Ty, span: Span) -> ExprId {
-        let types = self.types();
-        let size_type = types.size_type();
-        match types.size(ty) {
-            _ if ty.is_error() => self.wrong(span),
-            Some(size) => self.integer(size.into(), size_type, span),
-            None if types.is_variable_array(ty) => self.node(Node::SizeOf(ty), size_type, span),
-            None if ty.is_void() || types.is_function(ty) => self.integer(1, size_type, span),
-            None => self.type_error(span, "the size of the incomplete type {} is not known", &[ty]),
-        }
-    }
-
-    fn size_of_expr(&mut self, operand: &syntax::Expr, span: Span) -> ExprId {
-        let operand = self.dead_if(true, |this| this.expr(operand));
-        if matches!(self.unit[operand].node, Node::Member(_, field) if self.types().fields[field].bits.is_some()) {
-            return self.error(span, "'sizeof' cannot be applied to a bit-field");
-        }
-        let size = self.size_of(self.ty(operand), span);
-        if !self.types().is_variable_array(self.ty(operand)) {
-            return size;
-        }
-        let effects = self.effects_of(operand);
-        self.node(Node::Comma(effects, size), self.ty(size), span)
-    }
-
-    /// Evaluates an expression without reading the place that it may be.
-    pub(super) fn effects_of(&mut self, expr: ExprId) -> ExprId {
-        match self.unit[expr].node {
-            Node::Local(_) => self.integer(0, Ty::INT, self.span(expr)),
-            _ if self.is_lvalue(expr) => self.node(Node::AddressOf(expr), Ty::VOID_POINTER, self.span(expr)),
-            _ => expr,
-        }
-    }
-
-    fn align_of(&mut self, operand: &TypeOrExpr, span: Span) -> ExprId {
-        let (ty, declared) = match operand {
-            TypeOrExpr::Type(name) => (self.unevaluated_type(name), None),
-            TypeOrExpr::Expr(expr) => {
-                let operand = self.dead_if(true, |this| this.expr(expr));
-                let declared = match self.unit[operand].node {
-                    Node::Local(id) => self.unit.locals[id].align.map(u64::from),
-                    Node::Entity(id) => self.unit.entities[id].align.map(u64::from),
-                    Node::Member(_, id) => Some(self.types().fields[id].align),
-                    _ => None,
-                };
-                (self.ty(operand), declared)
-            }
-        };
-        let types = self.types();
-        if !(types.is_complete(ty) || ty.is_void() || types.is_function(ty) || types.is_array(ty)) {
-            return self.type_error(span, "the alignment of the incomplete type {} is not known", &[ty]);
-        }
-        self.integer(declared.unwrap_or(types.align(ty)).into(), types.size_type(), span)
-    }
-
-    fn generic(&mut self, control: &syntax::Expr, associations: &[(Option<TypeName>, syntax::Expr)]) -> ExprId {
-        let controlling = self.dead_if(true, |this| this.value(control));
-        let wanted = self.ty(controlling);
-        let (mut matching, mut default) = (None, None);
-        for (index, (name, value)) in associations.iter().enumerate() {
-            let slot = match name.as_ref().map(|name| self.unevaluated_type(name)) {
-                None => &mut default,
-                Some(ty) if self.types().are_compatible(ty, wanted) && !ty.is_error() && !wanted.is_error() => {
-                    &mut matching
-                }
-                Some(_) => continue,
-            };
-            if slot.replace(index).is_some() {
-                self.error(value.span, "an earlier association of '_Generic' is for the same type");
-            }
-        }
-        let mut result = None;
-        for (index, (_, value)) in associations.iter().enumerate() {
-            let is_chosen = Some(index) == matching.or(default);
-            let value = self.dead_if(!is_chosen, |this| this.expr(value));
-            result = result.or(is_chosen.then_some(value));
-        }
-        result.unwrap_or_else(|| self.type_error(control.span, "'_Generic' has no association for {}", &[wanted]))
-    }
-
     fn label_address(&mut self, name: Name, span: Span) -> ExprId {
         let Some(function) = self.function.as_ref().map(|function| function.entity) else {
             return self.error(span, "the address of a label can be taken only inside a function");
@@ -458,31 +281,5 @@ impl Checker<'_> {
         let label = self.named_label(name);
         self.unit.labels[label].addressed_in = Some(function);
         self.node(Node::LabelAddress(label), Ty::VOID_POINTER, span)
-    }
-
-    fn offset_of(&mut self, name: &TypeName, path: &[Designator], span: Span) -> ExprId {
-        let ty = self.unevaluated_type(name);
-        let size_type = self.types().size_type();
-        let pointer = self.unit.types.pointer_to(ty);
-        let null = self.integer(0, pointer, span);
-        let mut place = self.dereference(null, span);
-        let mut indexed = self.integer(0, size_type, span);
-        for step in path {
-            match (step, self.types().kind(self.ty(place))) {
-                (Designator::Member(name), _) => place = self.member(place, *name, span),
-                (Designator::Index(index, None), TypeKind::Array(element, _)) => {
-                    let index = self.value(index);
-                    let index = self.assigned(index, size_type, super::convert::Use::Assignment);
-                    let (size, first) = (self.size_of(element, span), self.decay(place));
-                    let bytes = self.integer_operation(BinOp::Mul, index, size, span);
-                    indexed = self.integer_operation(BinOp::Add, indexed, bytes, span);
-                    place = self.dereference(first, span);
-                }
-                _ => return self.type_error(span, "{} cannot be indexed in 'offsetof'", &[self.ty(place)]),
-            }
-        }
-        let address = self.address_of(place, span);
-        let offset = self.convert(address, size_type);
-        self.integer_operation(BinOp::Add, offset, indexed, span)
     }
 }

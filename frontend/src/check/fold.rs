@@ -57,7 +57,9 @@ pub fn special_float(ty: Type, special: Special) -> u128 {
 }
 
 fn resize_float(from: Type, to: Type, bits: u128) -> u128 {
-    in_format!(from, F => in_format!(to, T => FloatConvert::<T>::convert(F::from_bits(bits), &mut false).value.to_bits()))
+    in_format!(from, F => in_format!(to, T => {
+        FloatConvert::<T>::convert(F::from_bits(bits), &mut false).value.to_bits()
+    }))
 }
 
 fn order_floats(ty: Type, a: i128, b: i128) -> Option<Ordering> {
@@ -270,13 +272,8 @@ impl Checker<'_> {
     pub(super) fn choose(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId, span: Span) -> ExprId {
         match self.truth(condition) {
             _ if self.ty(condition).is_error() => self.wrong(span),
-            Some(truth) => {
-                if truth {
-                    then
-                } else {
-                    otherwise
-                }
-            }
+            Some(true) => then,
+            Some(false) => otherwise,
             None => self.node(Node::Conditional(condition, then, otherwise), self.ty(then), span),
         }
     }

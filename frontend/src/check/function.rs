@@ -10,7 +10,7 @@ use super::statement::OpenSwitch;
 use crate::symbol::Symbol;
 use crate::syntax::{self, Declaration, Derivation, FunctionDefinition, Name, Parameters, Storage};
 use crate::tree::*;
-use crate::types::{Ty, TypeKind};
+use crate::types::Ty;
 
 pub struct FunctionState {
     pub entity: EntityId,
@@ -157,14 +157,6 @@ impl Checker<'_> {
             passed.push((local, declared.unwrap_or(promoted)));
         }
         passed
-    }
-
-    pub(super) fn refuse_complex(&mut self, ty: Ty, span: Span) -> bool {
-        let is_complex = matches!(self.types().kind(ty), TypeKind::Complex(_));
-        if is_complex {
-            self.session.error(span, "_Complex arithmetic is not supported");
-        }
-        is_complex
     }
 
     pub(super) fn new_label(&mut self, name: Option<Symbol>, span: Span) -> LabelId {

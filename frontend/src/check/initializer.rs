@@ -174,7 +174,10 @@ impl Checker<'_> {
         if whole.ty.is_error() {
             return 0;
         }
-        let is_string = |item: &InitializerItem| matches!(&item.value, Initializer::Expr(expr) if matches!(expr.kind, ExprKind::Strings(_)));
+        let is_string = |item: &InitializerItem| match &item.value {
+            Initializer::Expr(expr) => matches!(expr.kind, ExprKind::Strings(_)),
+            _ => false,
+        };
         let takes_string =
             matches!(self.types().kind(whole.ty), TypeKind::Array(element, _) if self.types().is_integer(element));
         let is_single = |first: &&InitializerItem| {
@@ -458,8 +461,13 @@ impl Checker<'_> {
         }
         if let Some((cursor, inner)) = path.get_mut(depth..).and_then(<[_]>::split_first_mut) {
             cursor.index += count - 1;
+            // This counts the last element towards the size of a flexible array.
             self.current_part(cursor, progress);
             inner.iter_mut().for_each(|cursor| cursor.aggregate.offset += (count - 1) * stride);
         }
+    }
+
+    fn is_unsized_array(&self, ty: Ty) -> bool {
+        matches!(self.types().kind(ty), TypeKind::Array(_, Length::Unknown))
     }
 }

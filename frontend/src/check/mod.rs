@@ -1,7 +1,6 @@
 //! Syntax trees to the typed tree: names, types, constraints and constants.
 
 mod asm;
-mod atomic;
 mod attributes;
 mod builtin;
 mod call;
@@ -10,14 +9,17 @@ mod declaration;
 mod declarator;
 mod enumeration;
 mod expression;
-mod float_builtin;
 mod fold;
 mod format;
 mod function;
 mod image;
 mod initializer;
-mod library;
+mod linkage;
+mod literal;
 mod operator;
+mod query;
+mod record;
+mod report;
 mod scope;
 mod specifier;
 mod statement;
@@ -25,7 +27,6 @@ mod statement;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use minicc_ir::Span;
-use minicc_ir::diagnostic::{Diagnostic, Warning};
 use rustc_hash::FxHashSet;
 
 pub use self::builtin::has_builtin;
@@ -33,7 +34,7 @@ use self::function::FunctionState;
 use self::scope::{Binding, Scopes};
 use crate::session::{HEIGHT_LIMIT, Session};
 use crate::symbol::{Symbol, sym};
-use crate::syntax::{External, Name};
+use crate::syntax::External;
 use crate::tree::*;
 use crate::types::{FieldSpec, RecordSpec, Ty, TypeKind, Types};
 
@@ -153,29 +154,6 @@ impl<'a> Checker<'a> {
         self.excused.insert(name);
     }
 
-    /// `#pragma weak` and `#pragma redefine_extname`.
-    pub fn apply_pragmas(&mut self, weak: &[(Name, Option<Name>)], renames: &[(Name, Name)]) {
-        for &(name, target) in weak {
-            let aliased = target.and_then(|target| self.linked[target.symbol].expand());
-            let declared = self.linked[name.symbol].expand();
-            let Some(id) =
-                declared.or_else(|| Some(self.new_linked(name, self.unit.entities[aliased?].ty, Linkage::External)))
-            else {
-                continue;
-            };
-            let entity = &mut self.unit.entities[id];
-
-            if let Some(target) = target {
-                entity.rare.get_or_insert_default().alias = Some((target.symbol, target.span));
-            }
-        }
-        for &(old, new) in renames {
-            if let Some(id) = self.linked[old.symbol].expand() {
-                self.unit.entities[id].rare.get_or_insert_default().link_name = Some(self.session.name(new.symbol));
-            }
-        }
-    }
-
     pub fn finish(mut self) -> (Session<'a>, Unit) {
         let aliases = self.unit.entities.values().filter_map(|entity| entity.rare.as_ref()?.alias);
         for target in aliases.filter_map(|(target, _)| self.linked[target].expand()).collect::<Vec<_>>() {
@@ -244,67 +222,5 @@ impl<'a> Checker<'a> {
         let start = self.unit.expr_lists.len() as u32;
         self.unit.expr_lists.extend_from_slice(exprs);
         ExprList { start, end: start + exprs.len() as u32 }
-    }
-
-    /// An expression that stands for one already reported as wrong.
-    fn wrong(&mut self, span: Span) -> ExprId {
-        self.node(Node::Error, Ty::ERROR, span)
-    }
-
-    #[cold]
-    fn error(&mut self, span: Span, message: impl Into<String>) -> ExprId {
-        self.session.error(span, message);
-        self.wrong(span)
-    }
-
-    /// An error whose `{}`s stand for `types`. Nothing is said if one of those was reported already.
-    #[cold]
-    fn type_error(&mut self, span: Span, message: &str, types: &[Ty]) -> ExprId {
-        if !types.iter().any(|ty| ty.is_error()) {
-            self.session.error(span, self.describe(message, types));
-        }
-        self.wrong(span)
-    }
-
-    #[cold]
-    fn type_warning(&mut self, warning: Warning, span: Span, message: &str, types: &[Ty]) {
-        self.session.warn(warning, span, self.describe(message, types));
-    }
-
-    fn describe(&self, message: &str, types: &[Ty]) -> String {
-        let shown = types.iter().map(|&ty| format!("'{}'", self.types().display(ty, &self.session.symbols)));
-        let parts = message.splitn(types.len() + 1, "{}").zip(shown.chain([String::new()]));
-        parts.map(|(text, ty)| text.to_owned() + &ty).collect()
-    }
-
-    /// An error whose `{}` stands for `name`.
-    #[cold]
-    fn name_error(&mut self, name: Name, message: &str) {
-        self.name_error_after(name, message, Span::NONE);
-    }
-
-    #[cold]
-    fn name_error_after(&mut self, name: Name, message: &str, previous: Span) {
-        let error = Diagnostic::error(name.span, self.with_name(message, name.symbol));
-        self.session.report(error.with_label(previous, "the earlier one is here"));
-    }
-
-    #[cold]
-    fn name_warning(&mut self, warning: Warning, name: Name, message: &str) {
-        if self.session.diagnostics.may_report(warning) {
-            self.session.warn(warning, name.span, self.with_name(message, name.symbol));
-        }
-    }
-
-    fn with_name(&self, message: &str, name: Symbol) -> String {
-        message.replacen("{}", &format!("'{}'", self.session.symbols.text(name)), 1)
-    }
-
-    /// A warning about a value, unless the expression is never evaluated.
-    #[cold]
-    fn value_warning(&mut self, warning: Warning, span: Span, message: impl Into<String>) {
-        if !self.context.is_dead {
-            self.session.warn(warning, span, message);
-        }
     }
 }

@@ -169,19 +169,27 @@ impl Checker<'_> {
     fn arithmetic(&mut self, operator: Kind, left: ExprId, right: ExprId, span: Span) -> ExprId {
         let (left, right) = self.balance(left, right);
         let is_signed = self.types().is_signed(self.ty(left));
-        let (integer, float) = match operator {
-            Kind::Plus => (BinOp::Add, FloatOp::Add),
-            Kind::Minus => (BinOp::Sub, FloatOp::Sub),
-            Kind::Star => (BinOp::Mul, FloatOp::Mul),
-            Kind::Slash => (if is_signed { BinOp::SDiv } else { BinOp::UDiv }, FloatOp::Div),
-            Kind::Percent => (if is_signed { BinOp::SRem } else { BinOp::URem }, FloatOp::Div),
-            Kind::Amp => (BinOp::And, FloatOp::Div),
-            Kind::Caret => (BinOp::Xor, FloatOp::Div),
-            _ => (BinOp::Or, FloatOp::Div),
-        };
         if self.types().is_float(self.ty(left)) {
+            let float = match operator {
+                Kind::Plus => FloatOp::Add,
+                Kind::Minus => FloatOp::Sub,
+                Kind::Star => FloatOp::Mul,
+                _ => FloatOp::Div,
+            };
             return self.float_operation(float, left, right, span);
         }
+        let integer = match operator {
+            Kind::Plus => BinOp::Add,
+            Kind::Minus => BinOp::Sub,
+            Kind::Star => BinOp::Mul,
+            Kind::Slash if is_signed => BinOp::SDiv,
+            Kind::Slash => BinOp::UDiv,
+            Kind::Percent if is_signed => BinOp::SRem,
+            Kind::Percent => BinOp::URem,
+            Kind::Amp => BinOp::And,
+            Kind::Caret => BinOp::Xor,
+            _ => BinOp::Or,
+        };
         if integer.is_division() && self.unit.constant(right) == Some(0) {
             self.value_warning(Warning::DivByZero, span, "division by zero");
         }

@@ -40,27 +40,18 @@ impl Memory {
     }
 }
 
-/// Some of the bytes of a bit-field. They hold `width` of its bits from `shift` on, and `before` come earlier.
-struct BitChunk {
-    chunk: Memory,
-    chunk_ty: Type,
-    shift: u32,
-    width: u32,
-    before: u32,
-}
-
 /// The alignment that is left `offset` bytes into something.
 fn align_at(align: u64, offset: u64) -> u64 {
     1 << (align | offset).trailing_zeros()
 }
 
 /// Splits `bytes` into powers of two, as offsets and sizes.
-fn chunks(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+pub fn chunks(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     let chunk = move |offset: u64| (offset < bytes).then(|| (offset, 1 << (bytes - offset).ilog2()));
     std::iter::successors(chunk(0), move |&(offset, size)| chunk(offset + size))
 }
 
-fn integer_type(bytes: u64) -> Type {
+pub fn integer_type(bytes: u64) -> Type {
     Type::int(8 * bytes as u32).unwrap_or(Type::I128)
 }
 
@@ -80,11 +71,7 @@ impl FunctionLowering<'_, '_, '_> {
     pub fn local_place(&mut self, id: LocalId) -> Place {
         let local = &self.unit.locals[id];
         match self.home(id) {
-            Home::Memory(address) => Place::Memory(Memory::new(
-                address,
-                local.ty,
-                self.types.align(local.ty).max(local.align.map_or(1, u64::from)),
-            )),
+            Home::Memory(address) => Place::Memory(Memory::new(address, local.ty, self.unit.local_align(id))),
             _ => Place::Variable(id),
         }
     }
@@ -117,7 +104,9 @@ impl FunctionLowering<'_, '_, '_> {
         let ty = self.types.pointee(ty).unwrap_or(Ty::VOID);
         match node {
             Node::AddressOf(place) => Memory { ty, ..self.memory(place) },
-            Node::PointerAdd(base, index) if matches!(self.unit[base].node, Node::AddressOf(array) if self.types.is_array(self.unit[array].ty)) =>
+            Node::PointerAdd(base, index)
+                if let Node::AddressOf(array) = self.unit[base].node
+                    && self.types.is_array(self.unit[array].ty) =>
             {
                 let array = self.pointee(base);
                 let address = self.advance(array.address, index, ty, span);
@@ -240,73 +229,6 @@ impl FunctionLowering<'_, '_, '_> {
                 value
             };
             build.store(chunk.address, part, chunk.raw_access());
-        }
-    }
-
-    fn and_mask(&mut self, value: Value, mask: u128) -> Value {
-        let mask = self.func.wide_constant(self.func.ty(value), mask);
-        self.build().bin(BinOp::And, value, mask)
-    }
-
-    /// The `width` bits of `value` from `shift` on, extended within its type.
-    fn extract_bits(&mut self, value: Value, shift: u32, width: u32, is_signed: bool) -> Value {
-        let above = self.func.ty(value).bits() - shift - width;
-        let mut build = self.build();
-        if is_signed {
-            let raised = build.bin_const(BinOp::Shl, value, above.into());
-            return build.bin_const(BinOp::AShr, raised, (above + shift).into());
-        }
-        let lowered = build.bin_const(BinOp::LShr, value, shift.into());
-        if above == 0 { lowered } else { self.and_mask(lowered, (1 << width) - 1) }
-    }
-
-    /// What a place would give back after `value` is stored in it.
-    pub fn as_stored(&mut self, place: Place, value: Value) -> Value {
-        match place {
-            Place::Memory(Memory { bits: Some(bits), ty, .. }) => {
-                self.extract_bits(value, 0, bits.width.into(), self.types.is_signed(ty))
-            }
-            _ => value,
-        }
-    }
-
-    fn bit_chunks(&mut self, memory: Memory, bits: BitField) -> smallvec::SmallVec<[BitChunk; 2]> {
-        let (first, end) = (u32::from(bits.shift), u32::from(bits.shift) + u32::from(bits.width));
-        let describe = |(at, size): (u64, u64)| {
-            let (low, high) = (first.max(8 * at as u32), end.min(8 * (at + size) as u32));
-            let (chunk, chunk_ty) = (self.part(memory, at, Ty::VOID), integer_type(size));
-            BitChunk { chunk, chunk_ty, shift: low - 8 * at as u32, width: high - low, before: low - first }
-        };
-        chunks(bits.bytes.into()).map(describe).collect()
-    }
-
-    fn load_bits(&mut self, memory: Memory, bits: BitField) -> Value {
-        let ty = self.types.scalar(memory.ty);
-        let mut result = None;
-        for BitChunk { chunk, chunk_ty, shift, width, before } in self.bit_chunks(memory, bits) {
-            let is_signed = self.types.is_signed(memory.ty) && before + width == bits.width.into();
-            let loaded = self.build().load(chunk_ty, chunk.address, chunk.raw_access());
-            let part = self.extract_bits(loaded, shift, width, is_signed);
-            let mut build = self.build();
-            let part = build.resize(part, ty, is_signed);
-            let part = build.bin_const(BinOp::Shl, part, before.into());
-            result = Some(result.map_or(part, |lower| build.bin(BinOp::Or, lower, part)));
-        }
-        result.unwrap_or_else(|| self.func.undef(ty))
-    }
-
-    fn store_bits(&mut self, memory: Memory, bits: BitField, value: Value) {
-        for BitChunk { chunk, chunk_ty, shift, width, before } in self.bit_chunks(memory, bits) {
-            let mut build = self.build();
-            let part = build.bin_const(BinOp::LShr, value, before.into());
-            let mut part = build.resize(part, chunk_ty, false);
-            if width < chunk_ty.bits() {
-                let (old, mask) = (build.load(chunk_ty, chunk.address, chunk.raw_access()), (1 << width) - 1);
-                let (kept, new) = (self.and_mask(old, !(mask << shift)), self.and_mask(part, mask));
-                let new = self.build().bin_const(BinOp::Shl, new, shift.into());
-                part = self.build().bin(BinOp::Or, kept, new);
-            }
-            self.build().store(chunk.address, part, chunk.raw_access());
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Dominators of the blocks lowered so far, kept as a forest in which every block that may be entered later is a root.
 //!
 //! Every path from an ancestor of a block to that block runs through blocks that were begun between the two. A search
-//! for a variable can therefore leap over any stretch that does not write it, in logarithmic time by Myers' jump pointers.
+//! for a variable can therefore leap over any stretch that does not write it, in logarithmic time by Myers' jump
+//! pointers.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use minicc_ir::Block;

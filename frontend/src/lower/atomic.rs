@@ -225,8 +225,12 @@ impl FunctionLowering<'_, '_, '_> {
                 let ordering =
                     if let Intrinsic::CompareExchange(ordering) = intrinsic { ordering } else { Ordering::SeqCst };
                 let expected = self.pointee(arguments[1]);
-                let new = if is_scalar { Err(self.value(last)) } else { Ok(self.aggregate(last, None)) };
-                let new = new.unwrap_or_else(|value| self.spill(value, object.ty));
+                let new = if is_scalar {
+                    let value = self.value(last);
+                    self.spill(value, object.ty)
+                } else {
+                    self.aggregate(last, None)
+                };
                 self.span = span;
                 let was_stored = self.compare_exchange(object, expected, new, ordering);
                 self.build().cast(Cast::ZExt, was_stored, Type::I8)

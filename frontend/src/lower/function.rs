@@ -295,7 +295,7 @@ impl<'f, 'u, 'a> FunctionLowering<'f, 'u, 'a> {
             let changes = local.flags.intersects(LocalFlags::ASSIGNED | LocalFlags::BYPASSED);
             return if changes { Home::Values } else { Home::Fixed(None.into()) };
         }
-        let slot = self.new_slot(local.ty, local.align.map_or(1, u64::from), variable);
+        let slot = self.new_slot(local.ty, self.unit.local_align(id), variable);
         if let Some(described) = self.described.as_mut().filter(|_| is_described) {
             described.push((id, slot));
         }

@@ -102,14 +102,8 @@ impl FunctionLowering<'_, '_, '_> {
         {
             inner = next;
         }
-        let is_named = |mut place: ExprId| loop {
-            match self.unit[place].node {
-                Node::Member(record, _) => place = record,
-                node => return matches!(node, Node::Local(_) | Node::Entity(_)),
-            }
-        };
         match self.unit[inner].node {
-            Node::AddressOf(place) if is_named(place) => {
+            Node::AddressOf(place) if matches!(self.unit.whole(place), Node::Local(_) | Node::Entity(_)) => {
                 let memory = self.memory(place);
                 (memory.address, memory.align)
             }

@@ -4,6 +4,7 @@ mod abi;
 mod access;
 mod ancestry;
 mod atomic;
+mod bit_field;
 mod call;
 mod condition;
 mod debug;
@@ -131,8 +132,7 @@ impl<'u> ModuleLowering<'u, '_> {
     }
 
     fn is_root(&self, entity: &Entity) -> bool {
-        let runs_itself = entity.rare.as_ref().is_some_and(|rare| rare.constructor.or(rare.destructor).is_some());
-        (entity.linkage == Linkage::External || entity.marks.contains(Marks::USED) || runs_itself)
+        (entity.linkage == Linkage::External || entity.marks.contains(Marks::USED) || entity.runs_itself())
             && self.is_defined(entity)
     }
 
@@ -199,8 +199,7 @@ impl<'u> ModuleLowering<'u, '_> {
     /// The symbol that a direct call of a function names.
     fn callee(&mut self, id: EntityId) -> Global {
         let entity = &self.unit.entities[id];
-        let has_body = matches!(&entity.definition, Definition::Function(body) if body.addressed_labels.is_empty());
-        if !(has_body
+        if !(entity.has_inlinable_body()
             && entity.attributes.contains(Attributes::ALWAYS_INLINE)
             && entity.is_inline_only(self.session.options))
         {
@@ -265,7 +264,7 @@ impl<'u> ModuleLowering<'u, '_> {
         let global = self.module.symbols.table.push(symbol);
         let is_worth_inlining = options.opt_level != OptLevel::O0
             && !entity.attributes.intersects(Attributes::ALWAYS_INLINE | Attributes::NO_INLINE)
-            && matches!(&entity.definition, Definition::Function(body) if body.addressed_labels.is_empty());
+            && entity.has_inlinable_body();
         if is_defined || is_worth_inlining {
             self.unneeded[global] = id.into();
         }

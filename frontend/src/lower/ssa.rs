@@ -75,7 +75,8 @@ impl Ssa {
         self.blocks[block] = BlockState { is_open: true, may_loop: true, ..BlockState::default() };
     }
 
-    /// Says that `header` starts a loop that can only be entered from `before`. A local that the loop does not write then needs no phi there.
+    /// Says that `header` starts a loop that can only be entered from `before`. A local that the loop does not write
+    /// then needs no phi there.
     pub fn enter_loop(&mut self, header: Block, before: Block, extent: Extent) {
         self.blocks[header].entry = Some((before, extent));
     }

@@ -68,7 +68,7 @@ impl FunctionLowering<'_, '_, '_> {
             return;
         }
         let size = self.size_of(local.ty);
-        let align = self.types.align(local.ty).max(local.align.map_or(1, u64::from));
+        let align = self.unit.local_align(id);
         self.scratch.locals[id].saved_stack = self.build().inst(Op::StackSave, Type::Ptr, &[]).into();
         let address = self.build().inst(Op::Alloca { align_log2: align.ilog2() as u8 }, Type::Ptr, &[size]);
         self.scratch.locals[id].home = Home::Memory(address);

@@ -66,7 +66,7 @@ impl Parser<'_, '_> {
         self.expect(Kind::Colon).map(|()| label)
     }
 
-    /// A statement that is part of another, and so cannot be a declaration or a mere label. It is a block (C11 6.8.4p3).
+    /// Part of another statement, and so a scope of its own, but no declaration or mere label (C11 6.8.4p3).
     fn statement(&mut self) -> Parsed<Stmt> {
         let kind = |this: &mut Self| match this.starts_label() {
             true => Ok(StmtKind::Labelled(this.spanned(Self::label)?, this.statement()?)),

@@ -4,18 +4,18 @@
 use std::hint::select_unpredictable;
 
 use cranelift_entity::EntityRef;
+use minicc_ir::Span;
 use minicc_ir::diagnostic::Warning;
-use minicc_ir::{Span, Visibility};
 
+use super::keyword::keyword;
 use super::numbers::NumberRuns;
+use super::pragmas::Pragmas;
 use crate::attribute::{self, AttributeKind};
-use crate::lexer::tokenize;
 use crate::preprocess::Preprocessor;
-use crate::session::{NESTING_LIMIT, Session, TOKEN_LIMIT};
-use crate::symbol::{Symbol, sym};
+use crate::session::{NESTING_LIMIT, TOKEN_LIMIT};
+use crate::symbol::Symbol;
 use crate::syntax::Name;
 use crate::token::{Flags, Kind, Token};
-use crate::{Edition, Standard};
 
 pub struct RawAttribute {
     /// The index of the token that it stands before.
@@ -26,41 +26,6 @@ pub struct RawAttribute {
     pub arguments: u32,
 }
 
-/// The values that a setting takes, each with the index of the token from which it holds.
-#[derive(Default)]
-pub struct Setting<T> {
-    changes: Vec<(u32, T)>,
-    pushed: Vec<T>,
-}
-
-impl<T: Copy + Default> Setting<T> {
-    pub fn at(&self, position: u32) -> T {
-        self.changes[..self.changes.partition_point(|change| change.0 <= position)]
-            .last()
-            .map_or(T::default(), |it| it.1)
-    }
-
-    fn push(&mut self) {
-        self.pushed.push(self.at(u32::MAX));
-    }
-
-    fn pop(&mut self, position: u32) {
-        self.changes.push((position, self.pushed.pop().unwrap_or_default()));
-    }
-}
-
-#[derive(Default)]
-pub struct Pragmas {
-    pub pack: Setting<Option<u64>>,
-    pub visibility: Setting<Option<Visibility>>,
-    pub contract: Setting<Option<bool>>,
-    /// Where contraction is turned off inside a function, which then has none at all.
-    pub local_contract_bans: Vec<u32>,
-    /// Each weak name, with what it is an alias of.
-    pub weak: Vec<(Name, Option<Name>)>,
-    pub renames: Vec<(Name, Name)>,
-}
-
 #[derive(Default)]
 pub struct Stream {
     /// The translation unit, then the arguments of each attribute, each with a `Kind::End` after it.
@@ -69,44 +34,6 @@ pub struct Stream {
     pub attributes: Vec<RawAttribute>,
     pub pragmas: Pragmas,
     pub numbers: NumberRuns,
-}
-
-#[rustfmt::skip]
-fn keyword(symbol: Symbol, standard: Standard) -> (Kind, Symbol) {
-    use sym::*;
-    let (is_c99, is_c23) = (standard.edition >= Edition::C99, standard.edition == Edition::C23);
-    let symbol = match symbol {
-        ALIGNAS_2 if is_c23 => ALIGNAS,
-        ALIGNOF_2 if is_c23 => ALIGNOF,
-        ASM_2 if standard.gnu => ASM,
-        BOOL_2 if is_c23 => BOOL,
-        INLINE_2 if standard.gnu || is_c99 => INLINE,
-        RESTRICT_2 if is_c99 => RESTRICT,
-        STATIC_ASSERT_2 if is_c23 => STATIC_ASSERT,
-        THREAD_LOCAL_2 if is_c23 => THREAD_LOCAL,
-        TYPEOF_2 if standard.gnu || is_c23 => TYPEOF,
-        TYPEOF_UNQUAL_2 if is_c23 => TYPEOF_UNQUAL,
-        ALIGNOF_3 | ALIGNOF_4 => ALIGNOF, ASM_3 => ASM, ATTRIBUTE_2 => ATTRIBUTE, COMPLEX_2 | COMPLEX_3 => COMPLEX,
-        CONST_2 | CONST_3 => CONST, IMAG_2 => IMAG, INLINE_3 => INLINE, REAL_2 => REAL, RESTRICT_3 => RESTRICT,
-        SIGNED_2 | SIGNED_3 => SIGNED, THREAD_LOCAL_3 => THREAD_LOCAL, TYPEOF_3 => TYPEOF,
-        VOLATILE_2 | VOLATILE_3 => VOLATILE,
-        other => other,
-    };
-    let kind = match symbol {
-        ATOMIC | CONST | RESTRICT | VOLATILE => Kind::Qualifier,
-        AUTO | EXTERN | INLINE | NORETURN | REGISTER | STATIC | THREAD_LOCAL | TYPEDEF => Kind::Storage,
-        AUTO_TYPE | BOOL | CHAR | COMPLEX | DOUBLE | FLOAT | INT | INT128 | LONG | SHORT | SIGNED | UNSIGNED
-        | VOID => Kind::TypeWord,
-        STRUCT | UNION => Kind::Record, TYPEOF | TYPEOF_UNQUAL => Kind::Typeof, REAL | IMAG => Kind::PartOfComplex,
-        ALIGNAS => Kind::Alignas, ALIGNOF => Kind::Alignof, ASM => Kind::Asm, ATTRIBUTE => Kind::Attribute,
-        BREAK => Kind::Break, CASE => Kind::Case, CONTINUE => Kind::Continue, DEFAULT => Kind::Default, DO => Kind::Do,
-        ELSE => Kind::Else, ENUM => Kind::Enum, EXTENSION => Kind::Extension, FOR => Kind::For,
-        GENERIC => Kind::Generic, GOTO => Kind::Goto, IF => Kind::If, LABEL => Kind::Label, OFFSETOF => Kind::Offsetof,
-        RETURN => Kind::Return, SIZEOF => Kind::Sizeof, STATIC_ASSERT => Kind::StaticAssert, SWITCH => Kind::Switch,
-        TYPES_COMPATIBLE => Kind::TypesCompatible, VA_ARG => Kind::VaArg, WHILE => Kind::While,
-        _ => Kind::Identifier,
-    };
-    (kind, symbol)
 }
 
 /// What the reader needs to know about every token's kind.
@@ -224,7 +151,10 @@ impl Reader<'_, '_, '_> {
         let token = Token { kind, flags, symbol, span };
         match (token.kind, self.stream.tokens.last()) {
             (Kind::Extension, _) => {}
-            (Kind::Pragma, _) => self.pragma(token),
+            (Kind::Pragma, _) => {
+                let position = self.stream.tokens.len() as u32;
+                self.stream.pragmas.read(token, position, self.depth > 0, self.preprocessor.session)
+            }
             (Kind::Attribute, _) => {
                 if self.expect([Kind::LeftParen; 2], token) && self.attributes(Kind::RightParen, token) {
                     self.expect([Kind::RightParen], token);
@@ -316,47 +246,5 @@ impl Reader<'_, '_, '_> {
             }
         }
         self.arguments.truncate(first_argument);
-    }
-
-    #[cold]
-    fn pragma(&mut self, pragma: Token) {
-        let session = &mut *self.preprocessor.session;
-        let text = session.symbols.bytes(pragma.symbol).to_vec();
-        let mut tokens = tokenize(&text, pragma.span, &mut session.symbols);
-        tokens.retain(|token| matches!(token.kind, Kind::Identifier | Kind::Number));
-        let words: Vec<_> = tokens.iter().map(|token| session.name(token.symbol)).collect();
-        let words: Vec<_> = words.iter().map(String::as_str).collect();
-        let name = |index: usize| tokens.get(index).map(|token| Name { symbol: token.symbol, span: pragma.span });
-        let (pragmas, position) = (&mut self.stream.pragmas, self.stream.tokens.len() as u32);
-        match words[..] {
-            ["pack", ..] => pack(&mut pragmas.pack, &words[1..], position, pragma, session),
-            ["GCC", "visibility", "pop"] => pragmas.visibility.pop(position),
-            ["GCC", "visibility", "push", word] => {
-                pragmas.visibility.push();
-                pragmas.visibility.changes.push((position, attribute::visibility(word.as_bytes())));
-            }
-            ["STDC", "FP_CONTRACT", "OFF"] if self.depth > 0 => pragmas.local_contract_bans.push(position),
-            ["STDC", "FP_CONTRACT", state] if self.depth == 0 => {
-                pragmas.contract.changes.push((position, (state != "DEFAULT").then_some(state == "ON")));
-            }
-            ["GCC", "optimize", ..] => session.relax(pragma.symbol),
-            ["weak", ..] => pragmas.weak.extend(name(1).map(|weak| (weak, name(2)))),
-            ["redefine_extname", ..] => pragmas.renames.extend(name(1).zip(name(2))),
-            _ => {}
-        }
-    }
-}
-
-fn pack(setting: &mut Setting<Option<u64>>, words: &[&str], position: u32, pragma: Token, session: &mut Session) {
-    match words.first() {
-        Some(&"push") => setting.push(),
-        Some(&"pop") => setting.pop(position),
-        _ => {}
-    }
-    match words.last() {
-        None | Some(&"0") => setting.changes.push((position, None)),
-        Some(&"push" | &"pop" | &"show") => {}
-        Some(size @ (&"1" | &"2" | &"4" | &"8" | &"16")) => setting.changes.push((position, size.parse().ok())),
-        Some(_) => session.error(pragma.span, "the alignment in '#pragma pack' must be written as 1, 2, 4, 8 or 16"),
     }
 }

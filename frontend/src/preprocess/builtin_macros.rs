@@ -4,7 +4,6 @@ use std::time::SystemTime;
 
 use super::Preprocessor;
 use super::define::Macro;
-use crate::lexer::tokenize;
 use crate::literal::quote;
 use crate::session::NESTING_LIMIT;
 use crate::token::{Flags, Kind, Token};
@@ -133,26 +132,6 @@ impl Preprocessor<'_, '_> {
         let message = format!("'{}' needs an operand in parentheses", self.session.name(name.symbol));
         self.stop(name.span, message);
         None
-    }
-
-    /// C11 6.10.9.
-    fn pragma_operator(&mut self, name: Token, operand: &[Token]) {
-        let mut expanded = Vec::new();
-        self.expand_alone(operand, &mut expanded);
-        let [Token { kind: Kind::String, symbol, .. }] = expanded[..] else {
-            return self.session.error(name.span, "_Pragma takes one string literal");
-        };
-        let spelling = self.session.symbols.bytes(symbol);
-        let mut bytes =
-            spelling[..spelling.len() - 1].iter().copied().skip_while(|&byte| byte != b'"').skip(1).peekable();
-        let mut text = Vec::new();
-        while let Some(byte) = bytes.next() {
-            text.push(bytes.next_if(|next| byte == b'\\' && matches!(next, b'"' | b'\\')).unwrap_or(byte));
-        }
-        let tokens = tokenize(&text, name.span, &mut self.session.symbols);
-        if let Some(pragma) = self.pragma(&tokens, name.span) {
-            self.pending.push(pragma);
-        }
     }
 
     /// The value of a `__has_...` test.

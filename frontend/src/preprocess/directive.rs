@@ -1,7 +1,7 @@
 //! Directives (C11 6.10).
 
 use minicc_ir::Span;
-use minicc_ir::diagnostic::{Level, Warning};
+use minicc_ir::diagnostic::Warning;
 use minicc_ir::source::LineMarker;
 
 use super::Preprocessor;
@@ -21,7 +21,7 @@ pub struct Conditional {
 }
 
 impl Preprocessor<'_, '_> {
-    /// Carries out the directive after `hash`, and perhaps those that follow. Gives a token if one leaves it in the text.
+    /// Carries out the directive after `hash`, and perhaps those that follow. Gives any token left in the text.
     pub(super) fn directives(&mut self, mut hash: Token) -> Option<Token> {
         loop {
             if self.lexer.eat_define() {
@@ -100,9 +100,11 @@ impl Preprocessor<'_, '_> {
 
     #[inline]
     pub(super) fn next_in_line(&mut self) -> Token {
-        if let Some(token) = self.lexer.next_common::<true>(&mut self.session.symbols) {
-            return token;
-        }
+        self.lexer.next_common::<true>(&mut self.session.symbols).unwrap_or_else(|| self.next_rare_in_line())
+    }
+
+    #[inline]
+    fn next_rare_in_line(&mut self) -> Token {
         let token = self.lexer.next_of_any_kind::<true>(&mut self.session.symbols);
         if token.kind == Kind::OpenComment {
             self.stop(token.span, "unterminated comment");
@@ -116,11 +118,9 @@ impl Preprocessor<'_, '_> {
             while let Some(token) = self.lexer.next_common::<true>(&mut self.session.symbols) {
                 out.push(token);
             }
-            let token = self.lexer.next_of_any_kind::<true>(&mut self.session.symbols);
-            match token.kind {
-                Kind::End => return,
-                Kind::OpenComment => return self.stop(token.span, "unterminated comment"),
-                _ => out.push(token),
+            match self.next_rare_in_line() {
+                Token { kind: Kind::End, .. } => return,
+                token => out.push(token),
             }
         }
     }
@@ -237,60 +237,11 @@ impl Preprocessor<'_, '_> {
         self.mark_next_line(Some(value), path, is_system);
     }
 
-    fn mark_next_line(&mut self, line: Option<u32>, path: Option<std::path::PathBuf>, is_system: bool) {
+    pub(super) fn mark_next_line(&mut self, line: Option<u32>, path: Option<std::path::PathBuf>, is_system: bool) {
         let (sources, offset) = (&mut *self.session.sources, self.lexer.offset());
         let (Some(file), Some(here)) = (self.open_files.last_mut(), sources.location(offset)) else { return };
         let (line, path) = (line.unwrap_or(here.line.wrapping_add(1)), path.unwrap_or_else(|| here.path.into()));
         sources.add_line_marker(file.id, LineMarker { offset: offset + 1, path, line, is_system });
         file.found.is_system = is_system;
-    }
-
-    /// Carries out a pragma that concerns the preprocessor. Gives a token for one that later phases or `-E` need.
-    pub(super) fn pragma(&mut self, line: &[Token], span: Span) -> Option<Token> {
-        let word = |index: usize| line.get(index).map_or(String::new(), |token| self.session.name(token.symbol));
-        let words = [word(0), word(1), word(2)];
-        // The strings of other pragmas need not be valid.
-        let takes_string = matches!(words[0].as_str(), "GCC" | "clang" | "push_macro" | "pop_macro");
-        let string = line.iter().find(|token| takes_string && token.kind == Kind::String);
-        let string = string.map(|&token| string_bytes(self.session, token)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&string);
-        let place = self.session.sources.resolve(span).map_or(span, |(_, place)| place);
-        match words.each_ref().map(String::as_str) {
-            ["once", ..] => self.set_once(),
-            ["GCC" | "clang", "system_header", _] => self.mark_next_line(None, None, true),
-            ["GCC", "error", _] => self.session.error(span, text),
-            ["GCC", "warning", _] => self.session.warn(Warning::Cpp, span, text),
-            ["push_macro", ..] => {
-                let name = self.session.symbols.intern(&string);
-                self.saved_macros.push((name, self.macros[name].meaning));
-            }
-            ["pop_macro", ..] => {
-                let name = self.session.symbols.intern(&string);
-                if let Some(index) = self.saved_macros.iter().rposition(|saved| saved.0 == name) {
-                    self.macros[name].meaning = self.saved_macros.remove(index).1;
-                }
-            }
-            other => {
-                if let ["GCC" | "clang", "diagnostic", action] = other {
-                    self.diagnostic_pragma(action, text.trim_start_matches("-W"), place);
-                }
-                let text = spell(line, &self.session.symbols);
-                return Some(Token::new(Kind::Pragma, self.session.symbols.intern(&text), span));
-            }
-        }
-        None
-    }
-
-    fn diagnostic_pragma(&mut self, action: &str, name: &str, place: Span) {
-        let diagnostics = &mut *self.session.diagnostics;
-        match action {
-            "push" => diagnostics.push_settings(),
-            // In a macro, the settings hold to the end of the invocation.
-            "pop" => diagnostics.pop_settings(place.end),
-            "ignored" => diagnostics.set_level(place.start, name, Level::Ignored),
-            "warning" => diagnostics.set_level(place.start, name, Level::Warning),
-            "error" => diagnostics.set_level(place.start, name, Level::Error),
-            _ => self.session.warn(Warning::Pragmas, place, "expected push, pop, ignored, warning or error"),
-        }
     }
 }

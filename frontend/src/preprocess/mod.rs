@@ -11,6 +11,7 @@ mod directive;
 mod expand;
 mod files;
 mod include;
+mod pragma;
 mod predefined;
 mod print;
 

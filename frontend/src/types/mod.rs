@@ -1,8 +1,11 @@
 //! C types (C11 6.2.5).
 
+mod arithmetic;
 mod compatible;
 mod display;
 mod layout;
+mod record;
+mod ty;
 
 use std::rc::Rc;
 
@@ -12,6 +15,9 @@ use minicc_ir::{Span, Target, Type};
 use rustc_hash::FxHashMap;
 
 pub use self::layout::{FieldSpec, RecordSpec};
+pub use self::record::{BitField, Field, Record};
+use self::ty::MAY_ALIAS;
+pub use self::ty::{Qualifiers, Ty};
 use crate::Options;
 use crate::symbol::Symbol;
 use crate::tree::LocalId;
@@ -26,105 +32,6 @@ macro_rules! ids {
 pub(crate) use ids;
 
 ids!(TypeId RecordId EnumId FieldId PrototypeId);
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-    pub struct Qualifiers: u8 {
-        const CONST = 1;
-        const VOLATILE = 2;
-        const RESTRICT = 4;
-        const ATOMIC = 8;
-    }
-}
-
-/// A type with its qualifiers and what a typedef adds. Equal values are the same type, but only
-/// `Types::are_compatible` can tell that two types differ.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Ty {
-    pub id: TypeId,
-    pub qualifiers: Qualifiers,
-    /// One more than the logarithm of a typedef's `aligned` attribute, or zero; and `MAY_ALIAS`.
-    attributes: u8,
-    /// One more than the index of the typedef that it was written with, or zero.
-    typedef: u16,
-}
-
-const MAY_ALIAS: u8 = 0x80;
-
-const fn basic(id: u32) -> Ty {
-    Ty { id: TypeId(id), qualifiers: Qualifiers::empty(), attributes: 0, typedef: 0 }
-}
-
-/// The integer types are in order of rank, each signed one just before its unsigned partner.
-impl Ty {
-    /// The type of whatever has been reported as wrong. Nothing more is reported about it.
-    pub const ERROR: Ty = basic(0);
-    pub const VOID: Ty = basic(1);
-    pub const BOOL: Ty = basic(2);
-    pub const CHAR: Ty = basic(3);
-    pub const SCHAR: Ty = basic(4);
-    pub const UCHAR: Ty = basic(5);
-    pub const SHORT: Ty = basic(6);
-    pub const USHORT: Ty = basic(7);
-    pub const INT: Ty = basic(8);
-    pub const UINT: Ty = basic(9);
-    pub const LONG: Ty = basic(10);
-    pub const ULONG: Ty = basic(11);
-    pub const LLONG: Ty = basic(12);
-    pub const ULLONG: Ty = basic(13);
-    pub const INT128: Ty = basic(14);
-    pub const UINT128: Ty = basic(15);
-    pub const FLOAT: Ty = basic(16);
-    pub const DOUBLE: Ty = basic(17);
-    pub const LDOUBLE: Ty = basic(18);
-    pub const VOID_POINTER: Ty = basic(19);
-
-    pub fn new(id: TypeId) -> Self {
-        basic(id.0)
-    }
-
-    pub fn is(self, other: Ty) -> bool {
-        self.id == other.id
-    }
-
-    pub fn is_error(self) -> bool {
-        self.is(Self::ERROR)
-    }
-
-    pub fn is_void(self) -> bool {
-        self.is(Self::VOID)
-    }
-
-    pub fn has(self, qualifiers: Qualifiers) -> bool {
-        self.qualifiers.intersects(qualifiers)
-    }
-
-    pub fn unqualified(self) -> Self {
-        Self { qualifiers: Qualifiers::empty(), ..self }
-    }
-
-    /// With more qualifiers. `Types::qualified` also handles arrays.
-    pub fn with(self, qualifiers: Qualifiers) -> Self {
-        Self { qualifiers: self.qualifiers | qualifiers, ..self }
-    }
-
-    pub fn aligned(self, align: u64) -> Self {
-        Self { attributes: self.attributes & MAY_ALIAS | (align.trailing_zeros() as u8 + 1), ..self }
-    }
-
-    pub fn with_may_alias(self) -> Self {
-        Self { attributes: self.attributes | MAY_ALIAS, ..self }
-    }
-
-    /// The unsigned partner of a basic integer type from `signed char` up.
-    pub fn to_unsigned(self) -> Self {
-        basic(self.id.0 | 1)
-    }
-
-    pub fn to_signed(self) -> Self {
-        basic(self.id.0 & !1)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Length {
@@ -168,43 +75,6 @@ pub struct Prototype {
     pub is_variadic: bool,
     /// False for `()` and old-style definitions.
     pub has_prototype: bool,
-}
-
-#[derive(Default)]
-pub struct Record {
-    pub tag: Option<Symbol>,
-    pub span: Span,
-    pub is_union: bool,
-    /// From its opening brace on.
-    pub is_defined: bool,
-    fields: std::ops::Range<u32>,
-    /// The field that is, or is an anonymous record with, each member of a large record.
-    index: FxHashMap<Symbol, FieldId>,
-    /// The largest alignment of a member, which is what the calling conventions go by.
-    pub natural_align: u64,
-    pub has_const_member: bool,
-    pub is_transparent: bool,
-    pub may_alias: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Field {
-    pub name: Option<Symbol>,
-    pub ty: Ty,
-    pub span: Span,
-    /// For a bit-field, that of the bytes through which it is accessed.
-    pub offset: u64,
-    pub align: u64,
-    pub bits: Option<BitField>,
-    pub is_in_union: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct BitField {
-    /// How many bytes are accessed.
-    pub bytes: u8,
-    pub shift: u8,
-    pub width: u8,
 }
 
 pub struct Enum {
@@ -317,11 +187,6 @@ impl Types {
     pub fn function(&mut self, prototype: Prototype) -> Ty {
         let id = self.prototypes.push(prototype);
         self.add(TypeKind::Function(id), None, 4)
-    }
-
-    pub fn new_record(&mut self, tag: Option<Symbol>, is_union: bool, span: Span) -> Ty {
-        let id = self.records.push(Record { tag, is_union, span, ..Record::default() });
-        self.add(TypeKind::Record(id), None, 1)
     }
 
     pub fn new_enum(&mut self, tag: Option<Symbol>, span: Span) -> Ty {
@@ -493,33 +358,8 @@ impl Types {
         if let TypeKind::Pointer(pointee) = self.kind(ty) { Some(pointee) } else { None }
     }
 
-    pub fn record(&self, ty: Ty) -> Option<&Record> {
-        if let TypeKind::Record(id) = self.kind(ty) { Some(&self.records[id]) } else { None }
-    }
-
     pub fn prototype(&self, ty: Ty) -> Option<&Prototype> {
         if let TypeKind::Function(id) = self.kind(ty) { Some(&self.prototypes[id]) } else { None }
-    }
-
-    /// The fields of a record, or none.
-    pub fn fields_of(&self, ty: Ty) -> impl DoubleEndedIterator<Item = FieldId> + ExactSizeIterator + Clone + use<> {
-        self.record(ty).map_or(0..0, |record| record.fields.clone()).map(FieldId)
-    }
-
-    pub fn nth_field(&self, ty: Ty, index: u64) -> Option<Field> {
-        Some(self.fields[FieldId(self.record(ty)?.fields.clone().nth(index as usize)?)])
-    }
-
-    /// The field of a record that is called `name`, or that is an anonymous record with such a member.
-    pub fn field_towards(&self, ty: Ty, name: Symbol) -> Option<FieldId> {
-        let index = &self.record(ty)?.index;
-        if !index.is_empty() {
-            return index.get(&name).copied();
-        }
-        self.fields_of(ty).find(|&id| match self.fields[id] {
-            Field { name: None, ty, .. } => self.field_towards(ty, name).is_some(),
-            field => field.name == Some(name),
-        })
     }
 
     /// The type itself, or that of the elements of an array of any rank.
@@ -528,58 +368,5 @@ impl Types {
             ty = element;
         }
         ty
-    }
-
-    /// The basic type that an arithmetic type is or, for an enumeration, is compatible with.
-    pub fn underlying(&self, ty: Ty) -> Ty {
-        if let TypeKind::Enum(id) = self.kind(ty) { self.enums[id].integer } else { Ty::new(ty.id) }
-    }
-
-    /// The integer promotions (C11 6.3.1.1).
-    pub fn promoted(&self, ty: Ty) -> Ty {
-        match self.kind(ty) {
-            TypeKind::Integer if ty.id >= Ty::INT.id => ty.unqualified(),
-            TypeKind::Integer | TypeKind::Enum(_) => Ty::new(self.underlying(ty).id.max(Ty::INT.id)),
-            _ => ty.unqualified(),
-        }
-    }
-
-    /// The default argument promotions (C11 6.5.2.2p6).
-    pub fn promoted_argument(&self, ty: Ty) -> Ty {
-        if ty.is(Ty::FLOAT) { Ty::DOUBLE } else { self.promoted(ty) }
-    }
-
-    /// The usual arithmetic conversions (C11 6.3.1.8).
-    pub fn common(&self, a: Ty, b: Ty) -> Ty {
-        let (a, b) = (self.promoted(a), self.promoted(b));
-        let (low, high) = if a.id > b.id { (b, a) } else { (a, b) };
-        let loses_values = self.is_integer(high) && !self.is_signed(low) && self.size(low) == self.size(high);
-        if loses_values && self.is_signed(high) { high.to_unsigned() } else { high }
-    }
-
-    /// The first integer type of that size.
-    pub fn integer_of_size(&self, bytes: u64, is_signed: bool) -> Option<Ty> {
-        let widest = if self.target.is_aarch64() { Ty::INT128 } else { Ty::LLONG };
-        let signed = [Ty::SCHAR, Ty::SHORT, Ty::INT, Ty::LONG, Ty::LLONG, widest];
-        let ty = signed.into_iter().find(|&ty| self.size(ty) == Some(bytes))?;
-        Some(if is_signed { ty } else { ty.to_unsigned() })
-    }
-
-    pub fn ptrdiff(&self) -> Ty {
-        if self.target.is_aarch64() { Ty::LONG } else { Ty::INT }
-    }
-
-    pub fn size_type(&self) -> Ty {
-        self.ptrdiff().to_unsigned()
-    }
-
-    /// `value` wrapped to an integer or pointer type. The values of `unsigned __int128` from 2^127 on are negative.
-    pub fn wrap(&self, ty: Ty, value: i128) -> i128 {
-        let unused = 128 - self.bits(ty).max(1);
-        if self.is_signed(ty) { value << unused >> unused } else { ((value as u128) << unused >> unused) as i128 }
-    }
-
-    pub fn holds(&self, ty: Ty, value: i128) -> bool {
-        self.wrap(ty, value) == value && (value >= 0 || self.is_signed(ty))
     }
 }

@@ -2,10 +2,10 @@
 
 use minicc_ir::{BinOp, FloatOp, FloatPred, IntPred, Span};
 
-use super::Checker;
-use super::call::Arguments;
-use super::fold::{Special, special_float};
 use super::library::{is_enabled, with_real_type};
+use crate::check::Checker;
+use crate::check::call::Arguments;
+use crate::check::fold::{Special, special_float};
 use crate::tree::*;
 use crate::types::Ty;
 

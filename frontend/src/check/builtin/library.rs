@@ -6,10 +6,11 @@
 
 use minicc_ir::{Attributes, Span};
 
-use super::Checker;
 use crate::Options;
+use crate::check::Checker;
+use crate::check::scope::Binding;
 use crate::syntax::Name;
-use crate::tree::{EntityId, Linkage, Marks};
+use crate::tree::{Definition, EntityId, ExprId, Linkage, Marks};
 use crate::types::{Prototype, Qualifiers, Ty};
 
 #[rustfmt::skip]
@@ -82,7 +83,7 @@ pub fn is_enabled(name: &str, options: &Options) -> bool {
 
 impl Checker<'_> {
     /// Adds what is known of an external function that the translation unit uses but does not define.
-    pub(super) fn add_library_attributes(&mut self, id: EntityId) {
+    pub(in crate::check) fn add_library_attributes(&mut self, id: EntityId) {
         let name = self.session.name(self.unit.entities[id].name);
         let known = match (name.trim_start_matches('_'), signature(&name)) {
             ("setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext", _) => Attributes::RETURNS_TWICE,
@@ -93,14 +94,14 @@ impl Checker<'_> {
     }
 
     /// Whether the function may be taken for the library's function `name`.
-    pub(super) fn has_library_type(&mut self, id: EntityId, name: &str) -> bool {
+    fn has_library_type(&mut self, id: EntityId, name: &str) -> bool {
         let own = self.unit.entities[id].ty;
         (is_enabled(name, self.session.options) || name == "alloca")
             && self.library_type(name).is_some_and(|library| self.types().are_compatible_unqualified(own, library))
     }
 
     /// The type that the library gives its function `name`.
-    pub(super) fn library_type(&mut self, name: &str) -> Option<Ty> {
+    fn library_type(&mut self, name: &str) -> Option<Ty> {
         let ((letters, _), real) = signature(name)?;
         let (va_list, types) = (self.va_list, &mut self.unit.types);
         let mut listed = letters.trim_end_matches('.').bytes().map(|letter| match letter {
@@ -128,7 +129,7 @@ impl Checker<'_> {
     }
 
     /// The library's function `name`, with the library's type whatever the program has declared.
-    pub(super) fn library_function(&mut self, name: &str, span: Span) -> Option<EntityId> {
+    pub(in crate::check) fn library_function(&mut self, name: &str, span: Span) -> Option<EntityId> {
         let ty = self.library_type(name)?;
         let name = Name { symbol: self.session.symbols.intern(name.as_bytes()), span };
         let id = self.new_entity(name, ty, Linkage::External);
@@ -145,14 +146,24 @@ impl Checker<'_> {
     }
 
     /// A call of the library's function `name`.
-    pub(super) fn library_call(
-        &mut self,
-        name: &str,
-        arguments: &[crate::tree::ExprId],
-        span: Span,
-    ) -> crate::tree::ExprId {
+    pub(super) fn library_call(&mut self, name: &str, arguments: &[ExprId], span: Span) -> ExprId {
         let Some(id) = self.library_function(name, span) else { return self.wrong(span) };
         let callee = self.entity(id, span);
         self.call_with(callee, arguments, span)
+    }
+
+    /// Whether a name of the C library is declared as the library has it, and not defined here.
+    pub(super) fn means_library(&mut self, name: Name, text: &str) -> bool {
+        let id = match self.scopes.lookup(name.symbol) {
+            Binding::None => return text == "alloca",
+            Binding::Entity(id) => id,
+            _ => return false,
+        };
+        let entity = &self.unit.entities[id];
+        let is_own = self.function.as_ref().is_some_and(|function| function.entity == id);
+        entity.linkage == Linkage::External
+            && matches!(entity.definition, Definition::None)
+            && !is_own
+            && self.has_library_type(id, text)
     }
 }

@@ -2,7 +2,7 @@
 
 use minicc_ir::{BinOp, Ordering, RmwOp, Span};
 
-use super::Checker;
+use crate::check::Checker;
 use crate::tree::*;
 use crate::types::{Qualifiers, Ty};
 

@@ -173,6 +173,15 @@ pub trait Pattern {
         (pointer, total)
     }
 
+    /// A pointer with all its offsets taken off.
+    #[inline]
+    fn base_pointer(&self, mut pointer: Value) -> Value {
+        while let Some((base, _)) = self.as_ptr_add(pointer) {
+            pointer = base;
+        }
+        pointer
+    }
+
     fn as_logic(&self, value: Value) -> Option<Logic> {
         let func = self.function();
         let (is_and, first, second) = match (func.op(value), func.args(value)) {

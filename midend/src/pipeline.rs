@@ -46,7 +46,7 @@ passes! {
     INSTCOMBINE "instcombine" Function(instcombine::run) "Rewrites instructions into a simpler, canonical form";
     GVN "gvn" Function(gvn::run) "Removes repeated computations and loads";
     FORM_SWITCH "form-switch" Function(form_switch::run) "Makes a switch of a chain of equality tests";
-    JOIN_TESTS "join-tests" Function(if_convert::join_tests) "Joins chained tests of one value";
+    JOIN_TESTS "join-tests" Function(join_tests::of_one_value) "Joins chained tests of one value";
     IF_CONVERT "if-convert" Function(if_convert::run) "Turns short branches into selects";
     BUILTINS "builtins" Function(builtins::run) "Answers __builtin_constant_p and __builtin_object_size";
     GLOBAL_DCE "global-dce" Module(globals::remove_unused) "Removes unused functions and data";
@@ -72,7 +72,7 @@ passes! {
     MERGE_MEMORY "merge-memory" Function(merge_memory::run) "Merges neighbouring narrow loads and stores";
     STRENGTH_REDUCE "strength-reduce" Function(strength_reduce::run) "Fits loop counters to the addressing modes";
     REASSOCIATE "reassociate" Function(reassociate::run) "Regroups sums so that their invariant parts leave loops";
-    MERGE_BRANCHES "merge-branches" Function(if_convert::merge_branches) "Joins chained tests into one branch";
+    MERGE_BRANCHES "merge-branches" Function(join_tests::of_any_values) "Joins chained tests into one branch";
     SINK "sink" Function(sink::run) "Moves instructions down to the rarer blocks that use them";
     TYPE_PROMOTION "type-promotion" Function(type_promotion::run) "Widens narrow values so that extensions run least often";
     CODEGEN_PREPARE "codegen-prepare" Function(codegen_prepare::run) "Moves extensions and addresses to where they fold";

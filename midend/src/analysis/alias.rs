@@ -1,7 +1,7 @@
 //! Whether two accesses may touch the same bytes: by their offsets, their objects, `restrict`, and C's type rules.
 
 use cranelift_entity::SecondaryMap;
-use minicc_ir::{Access, Attributes, BinOp, Function, Op, SymbolKind, Value};
+use minicc_ir::{Access, Attributes, BinOp, Function, Op, SymbolKind, Use, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::address::{Address, Sum};
@@ -217,7 +217,7 @@ impl<'a> Aliasing<'a> {
 
     #[inline]
     pub fn object(&mut self, func: &Function, pointer: Value) -> Object {
-        let base = without_offsets(func, pointer);
+        let base = func.base_pointer(pointer);
         self.objects[base].unwrap_or_else(|| match func.op(base) {
             Op::Load(_) => Object::Escaped,
             _ => self.find_object(func, base),
@@ -237,7 +237,7 @@ impl<'a> Aliasing<'a> {
         while let Some(&merge) = merges.get(next) {
             next += 1;
             for &arg in &func.args(merge)[usize::from(func.op(merge) == Op::Select)..] {
-                let base = without_offsets(func, arg);
+                let base = func.base_pointer(arg);
                 if matches!(func.op(base), Op::Phi | Op::Select) && self.objects[base].is_none() {
                     if !merges.contains(&base) {
                         merges.push(base);
@@ -277,16 +277,9 @@ impl<'a> Aliasing<'a> {
     }
 }
 
-fn without_offsets(func: &Function, mut pointer: Value) -> Value {
-    while let Some((base, _)) = func.as_ptr_add(pointer) {
-        pointer = base;
-    }
-    pointer
-}
-
 /// Whether a pointer derived from `root` is used for anything but accesses and compares. If not, `on_access` has
 /// seen each access.
-pub fn escapes(func: &Function, root: Value, on_access: &mut impl FnMut(minicc_ir::Use)) -> bool {
+pub fn escapes(func: &Function, root: Value, on_access: &mut impl FnMut(Use)) -> bool {
     let mut pending: SmallVec<[Value; 16]> = smallvec![root];
     let mut merges = rustc_hash::FxHashSet::default();
     while let Some(pointer) = pending.pop() {

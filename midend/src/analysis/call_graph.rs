@@ -21,8 +21,10 @@ fn successors(module: &Module, global: Global) -> Vec<Global> {
 /// The symbols that something outside the module's functions and data may use.
 fn roots(module: &Module) -> impl Iterator<Item = Global> {
     let visible = module.symbols.table.iter().filter(|(_, symbol)| {
+        // File-scope assembly may name data that no C does.
+        let may_be_named = symbol.used || symbol.data().is_some() && !module.assembly.is_empty();
         let is_exported = !symbol.linkage.is_internal() && symbol.linkage != Linkage::AvailableExternally;
-        symbol.defined && (is_exported || symbol.used || symbol.section.is_some())
+        symbol.defined && (is_exported || may_be_named || symbol.section.is_some())
     });
     let hooks = module.constructors.iter().chain(&module.destructors).map(|&(_, global)| global);
     visible.map(|(global, _)| global).chain(hooks)

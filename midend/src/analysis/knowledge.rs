@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use minicc_ir::{Data, Function, Global, Module, Op, Symbols, Type, Value};
+use minicc_ir::{Data, Function, Global, Linkage, Module, Op, SymbolKind, Symbols, Type, Value};
 
 use super::fact::Fact;
 use crate::pattern::Pattern;
@@ -81,14 +81,14 @@ impl<'a> World<'a> {
         let ty = func.ty(value);
         let found = match func.op(value) {
             Op::Slot(_) | Op::Alloca { .. } => Some(Fact::NOT_NULL),
-            Op::Global(global) if self.symbols()[global].linkage != minicc_ir::Linkage::Weak => Some(Fact::NOT_NULL),
+            Op::Global(global) if self.symbols()[global].linkage != Linkage::Weak => Some(Fact::NOT_NULL),
             _ if ty == Type::Ptr => None,
             Op::Param(index) => self.summary(self.current).params.get(index as usize).copied().flatten(),
             Op::Load(access) if access.is_plain() && access.align() >= u64::from(ty.bits() / 8) => {
                 self.element_fact(func, func.arg(value, 0), ty)
             }
             Op::Call(id) => func.callee(value).and_then(|callee| {
-                let minicc_ir::SymbolKind::Function { signature, .. } = &self.symbols()[callee].kind else {
+                let SymbolKind::Function { signature, .. } = &self.symbols()[callee].kind else {
                     return None;
                 };
                 self.summary(callee).result.filter(|_| func.calls[id].signature.can_call(signature))

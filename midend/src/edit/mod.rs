@@ -2,6 +2,7 @@
 
 pub mod clone;
 pub mod convert;
+pub mod duplicate;
 pub mod loops;
 pub mod ssa;
 pub mod table;
@@ -85,4 +86,12 @@ pub fn cut_off_at(func: &mut Function, inst: Value) {
     let (block, loc) = (func.block(inst), func.loc(inst));
     func.split_block_before(inst);
     func.terminate(block, Op::Unreachable, &[], &[], loc);
+}
+
+/// Ends a pass whose changes may have cut blocks off, and passes on whether it made any.
+pub fn sweep_blocks_if(func: &mut Function, changed: bool) -> bool {
+    if changed {
+        func.remove_unreachable_blocks();
+    }
+    changed
 }

@@ -3,13 +3,13 @@
 //! The loop is run on symbols: each bit of each value is an `xor` of input bits. If it ends, and all but a window
 //! of eight input bits are merely shifted, then the window's effect is the table.
 
-use minicc_ir::{BinOp, Block, Cast, Function, IntPred, Module, Op, Type, Value, low_bits};
+use minicc_ir::{BinOp, Block, Cast, Function, IntPred, Module, Op, Type, Value, fold, low_bits};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::knowledge::Knowledge;
 use crate::context::Cfg;
-use crate::edit::table::build_lookup;
+use crate::edit::table::Lookups;
 use crate::pattern::Pattern;
 
 const MOST_INSTS: usize = 24;
@@ -17,7 +17,7 @@ const MOST_TRIPS: u32 = 8;
 const FEWEST_TRIPS: u32 = 4;
 
 pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
-    let before = module.symbols.table.len();
+    let mut lookups = Lookups::new(&mut module.symbols, "crc.table.");
     for func in module.bodies.values_mut().flatten() {
         let is_in_short_cycle = |block| {
             let goes_back = |next: &Block| *next == block || func.succs(*next).contains(&block);
@@ -39,7 +39,7 @@ pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
             let mixed =
                 windows.into_iter().reduce(|a, b| builder.bin(BinOp::Xor, a, b)).expect("the state has a window");
             let index = builder.bin_const(BinOp::And, mixed, register.table.len() as u64 - 1);
-            let entry = build_lookup(&mut builder, &mut module.symbols, "crc.table", &register.table, index, ty);
+            let entry = lookups.build(&mut builder, &register.table, index, ty);
             let passing = builder.bin_const(BinOp::And, register.windows[0].0, register.passing);
             let shifted = builder.bin_const(register.direction, passing, register.trips.min(ty.bits() - 1).into());
             let new = builder.bin(BinOp::Xor, entry, shifted);
@@ -50,7 +50,7 @@ pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
             }
         }
     }
-    module.symbols.table.len() != before
+    !lookups.is_empty()
 }
 
 /// `result = (state & passing) shifted by trips ^ table[xor of the windows]`
@@ -83,9 +83,7 @@ impl ShiftRegister {
             .filter(|&(state, _)| run.inputs.get(state).is_some_and(|&input| func.ty(input) == ty));
         orders.flat_map(|order| [BinOp::LShr, BinOp::Shl].map(|direction| (order, direction))).find_map(
             |((state, data), direction)| {
-                let moved = |bit: usize| {
-                    minicc_ir::fold::binary(direction, ty, 1 << bit & ty.mask(), trips.into()).unwrap_or(0)
-                };
+                let moved = |bit: usize| fold::binary(direction, ty, 1 << bit & ty.mask(), trips.into()).unwrap_or(0);
                 let passing =
                     (0..64).filter(|&bit| columns(state)[bit] == moved(bit)).fold(0u64, |mask, bit| mask | 1 << bit);
                 let low = (0..64).find(|&bit| passing >> bit & 1 == 0 && columns(state)[bit] != 0)?;
@@ -194,7 +192,6 @@ impl Run<'_> {
     }
 
     fn evaluate(&mut self, inst: Value) -> Option<Linear> {
-        use minicc_ir::fold;
         let (func, op, ty) = (self.func, self.func.op(inst), self.func.ty(inst));
         let args =
             func.args(inst).iter().map(|&arg| self.value(arg)).collect::<Option<Vec<_>>>().filter(|_| op.is_pure())?;

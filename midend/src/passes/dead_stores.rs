@@ -3,13 +3,14 @@
 
 use std::ops::Range;
 
-use minicc_ir::{Block, Function, Op, Value};
+use minicc_ir::{Block, Function, Op, Use, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Effect, Location, Object, escapes};
 use crate::analysis::memory::{MemoryMap, Touched};
 use crate::context::Context;
 use crate::edit::remove_and_clean;
+use crate::pattern::Pattern;
 
 /// How many blocks and effects are looked at for one store.
 const BUDGET: usize = 64;
@@ -97,14 +98,11 @@ fn remove_write_only_objects(func: &mut Function, cx: &Context<'_>) -> bool {
     let mut dead = Vec::new();
     for slot in func.addresses().filter(|&leaf| matches!(func.op(leaf), Op::Slot(_))) {
         let mut accesses = Vec::new();
-        let is_own_write = |usage: &minicc_ir::Use| {
-            let address = std::iter::successors(Some(func.arg(usage.user, 0)), |&pointer| {
-                (func.op(pointer) == Op::PtrAdd).then(|| func.arg(pointer, 0))
-            });
+        let is_own_write = |usage: &Use| {
             let is_write = usage.index == 0 && !matches!(func.op(usage.user), Op::Load(_));
             is_write
                 && func.op(usage.user).access().is_some_and(|access| access.is_plain())
-                && address.last() == Some(slot)
+                && func.base_pointer(func.arg(usage.user, 0)) == slot
         };
         if !escapes(func, slot, &mut |usage| accesses.push(usage)) && accesses.iter().all(is_own_write) {
             dead.extend(accesses.iter().map(|usage| usage.user));

@@ -21,10 +21,8 @@ pub fn remove_unused(module: &mut Module, _: &mut Knowledge) -> bool {
     call_graph::reachable_bottom_up(module).into_iter().for_each(|global| is_used[global] = true);
     let mut changed = false;
     for (global, symbol) in module.symbols.table.iter_mut() {
-        // File-scope assembly may name data that no C does.
-        let is_kept = is_used[global] || !module.assembly.is_empty() && symbol.data().is_some();
         if symbol.defined
-            && (!is_kept || symbol.linkage == Linkage::AvailableExternally && module.bodies[global].is_some())
+            && (!is_used[global] || symbol.linkage == Linkage::AvailableExternally && module.bodies[global].is_some())
         {
             (symbol.defined, symbol.linkage, module.bodies[global]) = (false, Linkage::External, None);
             changed = true;
@@ -45,12 +43,8 @@ struct Usage {
 
 pub fn analyse(module: &mut Module, knowledge: &mut Knowledge) -> bool {
     let (exposed, mut usages) = (call_graph::exposed(module), SecondaryMap::<Global, Usage>::new());
-    let is_candidate = |global| {
-        !exposed[global]
-            && module.assembly.is_empty()
-            && module.symbols[global].defined
-            && module.symbols[global].data().is_some()
-    };
+    let is_candidate =
+        |global| !exposed[global] && module.symbols[global].defined && module.symbols[global].data().is_some();
     for (user, func) in module.functions() {
         for (global, address) in references(func).filter(|&(global, _)| is_candidate(global)) {
             let usage = &mut usages[global];
@@ -96,8 +90,8 @@ impl Usage {
         if index > 0 || matches!(func.op(user), Op::Load(_)) {
             self.is_read = true;
         } else {
-            let bases = std::iter::successors(Some(func.arg(user, 0)), |&pointer| Some(func.as_ptr_add(pointer)?.0));
-            self.is_irregular |= bases.last().is_some_and(|base| base != root && !func.is_phi(base));
+            let base = func.base_pointer(func.arg(user, 0));
+            self.is_irregular |= base != root && !func.is_phi(base);
             self.writes.push((function, user));
         }
     }

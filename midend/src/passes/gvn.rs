@@ -32,7 +32,10 @@ impl Expressions {
         let is_equal = |&other: &Value| are_equal(func, inst, other);
         let earlier = match self.latest.entry(hash(func, inst), is_equal, |&other| hash(func, other)) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => return (entry.insert(inst), false).1,
+            Entry::Vacant(entry) => {
+                entry.insert(inst);
+                return false;
+            }
         };
         match func.block_of(*earlier) {
             Some(home) if dominators.dominates(home, func.block(inst)) => {}
@@ -43,7 +46,10 @@ impl Expressions {
             {
                 func.move_to(*earlier, func.before_terminator(fork));
             }
-            _ => return (*earlier = inst, false).1,
+            _ => {
+                *earlier = inst;
+                return false;
+            }
         }
         func.set_flags(*earlier, func.flags(*earlier) & func.flags(inst));
         func.replace(inst, *earlier);

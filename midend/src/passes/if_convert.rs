@@ -1,6 +1,6 @@
-//! Replaces a branch round a few cheap instructions by selects, and a chain of two tests by one.
+//! Replaces a branch round a few cheap instructions by selects.
 
-use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type, Value};
+use minicc_ir::{BinOp, Block, FloatOp, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::safety::{Read, can_load_before, can_speculate};
@@ -25,55 +25,9 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
     func.cfg_version() != start
 }
 
-/// Joins chained tests of one value, for InstCombine to merge. Jump threading would tangle them.
-pub fn join_tests(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    let (cfg, start) = (cx.cfg(func), func.cfg_version());
-    for &head in cfg.dominators.order().iter().rev() {
-        while !func.is_removed(head) && chain(func, cx, head, tests_same_value) {}
-    }
-    func.cfg_version() != start
-}
-
-/// Joins chained tests of different values, where the second nearly always runs anyway.
-pub fn merge_branches(func: &mut Function, cx: &mut Context<'_>) -> bool {
-    if !cx.target().is_aarch64() {
-        return false;
-    }
-    let (cfg, start) = (cx.cfg(func), func.cfg_version());
-    let frequencies = cfg.frequencies(func, cx.symbols());
-    // A test against zero is one instruction as a branch, and so gains nothing.
-    let needs_compare = |func: &Function, test| match func.as_icmp(test) {
-        Some((pred, a, b)) => {
-            let tests_sign =
-                pred == IntPred::Slt && func.is_const(b, 0) || pred == IntPred::Sgt && func.is_const(b, u64::MAX);
-            !(pred.is_equality() && func.is_const(b, 0) || tests_sign)
-                && (Type::I32..=Type::Ptr).contains(&func.ty(a))
-                && func.ty(a) != Type::I128
-        }
-        None => false,
-    };
-    for &head in cfg.dominators.order() {
-        let pays = |func: &Function, first, second: Value| {
-            let block = func.block(second);
-            let is_bare = func.first_inst(block) == Some(second) && func.next_inst(second) == func.last_inst(block);
-            let is_small = func
-                .args(second)
-                .last()
-                .and_then(|&bound| func.as_signed_const(bound))
-                .is_none_or(|bound| bound.unsigned_abs() < 32);
-            let is_likely = frequencies.block(block) >= 0.5 * frequencies.block(head);
-            is_bare && is_likely && is_small && needs_compare(func, first) && needs_compare(func, second)
-        };
-        if !func.is_removed(head) {
-            chain(func, cx, head, pays);
-        }
-    }
-    func.cfg_version() != start
-}
-
 /// The cost of running a block's instructions at the end of `head`, its only predecessor.
 /// `other` runs if it does not, and `skipped` is left out.
-fn speculation_cost(
+pub(super) fn speculation_cost(
     func: &Function,
     cx: &Context<'_>,
     head: Block,
@@ -107,11 +61,11 @@ fn is_single_instruction(func: &Function, cx: &Context<'_>, inst: Value) -> bool
         ty if ty.is_float() => cx.target().has_float(ty),
         ty => ty == Type::Ptr || ty <= cx.word(),
     };
-    let is_slow = matches!(func.op(inst), Op::Float(minicc_ir::FloatOp::Div | minicc_ir::FloatOp::Sqrt));
+    let is_slow = matches!(func.op(inst), Op::Float(FloatOp::Div | FloatOp::Sqrt));
     !is_slow && is_native(inst) && func.args(inst).iter().all(|&arg| is_native(arg))
 }
 
-fn hoist_body(func: &mut Function, block: Block, head: Block) {
+pub(super) fn hoist_body(func: &mut Function, block: Block, head: Block) {
     while let Some(inst) = func.first_inst(block).filter(|&inst| !func.op(inst).is_terminator()) {
         func.move_to(inst, func.before_terminator(head));
     }
@@ -206,56 +160,4 @@ fn choose(
         chosen
     };
     phis.into_iter().zip(if_true.iter().zip(if_false)).map(pick).collect()
-}
-
-/// Whether InstCombine stands a chance of making the two tests one.
-fn tests_same_value(func: &Function, first: Value, second: Value) -> bool {
-    fn subject(func: &Function, test: Value, depth: u32) -> Option<Value> {
-        let Some(logic) = func.as_logic(test) else { return func.tested_value(func.as_not(test).unwrap_or(test)) };
-        subject(func, logic.first, depth.checked_sub(1)?).filter(|&x| subject(func, logic.second, depth - 1) == Some(x))
-    }
-    subject(func, first, 1).is_some_and(|x| subject(func, second, 1) == Some(x))
-}
-
-/// `if (a) goto shared; if (b) goto shared;`  →  `if (a || b) goto shared;`, where `pays(a, b)`
-fn chain(func: &mut Function, cx: &Context<'_>, head: Block, pays: impl Fn(&Function, Value, Value) -> bool) -> bool {
-    let Some(first) = func.branch_condition(head) else { return false };
-    for side in 0..2 {
-        let (next, shared) = (func.succs(head)[side], func.succs(head)[1 - side]);
-        let Some(second) = func.branch_condition(next).filter(|&second| func.block_of(second) == Some(next)) else {
-            continue;
-        };
-        let Some(shared_side) = func.succs(next).iter().position(|&succ| succ == shared) else { continue };
-        let other = func.succs(next)[1 - shared_side];
-        let has_odds = [head, next].iter().any(|&block| func.op(func.terminator(block)) != Op::CondBr(None));
-        if other == next || next == head || has_odds || !pays(func, first, second) {
-            continue;
-        }
-        if speculation_cost(func, cx, head, next, None, None).is_none_or(|cost| cost > 4)
-            || func.edge_args(head, shared) != func.edge_args(next, shared)
-        {
-            continue;
-        }
-        hoist_body(func, next, head);
-        let (branch, args) = (func.terminator(head), func.edge_args(next, other));
-        let mut builder = func.build_before(branch);
-        let second = if shared_side == 1 - side { second } else { invert(&mut builder, second) };
-        let decided = builder.func.boolean(side == 1);
-        let both =
-            if side == 0 { builder.select(first, second, decided) } else { builder.select(first, decided, second) };
-        func.set_arg(branch, 0, both);
-        func.redirect_edge(head, next, other, &args);
-        let old_test = func.arg(func.terminator(next), 0);
-        func.remove_block(next);
-        remove_if_dead(func, cx.symbols(), old_test);
-        return true;
-    }
-    false
-}
-
-fn invert(builder: &mut minicc_ir::Builder<'_>, test: Value) -> Value {
-    match builder.func.as_icmp(test) {
-        Some((pred, a, b)) => builder.icmp(pred.inverse(), a, b),
-        None => builder.not(test),
-    }
 }

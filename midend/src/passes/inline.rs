@@ -13,7 +13,7 @@ use crate::analysis::call_graph::references;
 use crate::analysis::knowledge::InlineInfo;
 use crate::context::Context;
 use crate::edit::clone::{Callee, Cloner};
-use crate::edit::cut_off_at;
+use crate::edit::{cut_off_at, sweep_blocks_if};
 use crate::pattern::Pattern;
 
 /// Limits on growth, in instructions.
@@ -145,7 +145,7 @@ fn inline_all(func: &mut Function, cx: &mut Context<'_>, sites: Vec<Site<'_>>) -
         cx.remark(Outcome::Applied, func.loc(site.call), || format!("'{name}' inlined"));
         inline(func, cx, site, &mut cloner);
     }
-    !sites.is_empty() && (func.remove_unreachable_blocks(), true).1
+    sweep_blocks_if(func, !sites.is_empty())
 }
 
 fn inline(func: &mut Function, cx: &Context<'_>, site: &Site<'_>, cloner: &mut Cloner) {

@@ -12,8 +12,8 @@ use crate::analysis::nearby::Nearby;
 use crate::analysis::size::{copyable_size, inst_size};
 use crate::analysis::transfer;
 use crate::context::Context;
-use crate::edit::clone::Duplicator;
-use crate::edit::{merge_edges, remove_if_dead};
+use crate::edit::duplicate::Duplicator;
+use crate::edit::{merge_edges, remove_if_dead, sweep_blocks_if};
 use crate::pattern::Pattern;
 
 const MOST_COPIED: u32 = 8;
@@ -61,7 +61,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             branch_on_each_test(func, &mut tools, block);
         }
     }
-    func.cfg_version() != start && (func.remove_unreachable_blocks(), true).1
+    sweep_blocks_if(func, func.cfg_version() != start)
 }
 
 /// Whether a value follows from a phi of the block, or from something that an earlier branch may have tested too.

@@ -2,7 +2,7 @@
 //! loop that is left with nothing to do but count.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{Access, Function, Op, Type, Value};
+use minicc_ir::{Access, Function, Op, Type, Value, low_bits};
 use smallvec::SmallVec;
 
 use crate::analysis::address::Sum;
@@ -81,7 +81,7 @@ impl BlockOperation {
             return None;
         }
         let source = match func.op(value) {
-            Op::Const(bits) => (bits == (bits & 0xff) * (minicc_ir::low_bits(8 * written.size as u32) / 0xff))
+            Op::Const(bits) => (bits == (bits & 0xff) * (low_bits(8 * written.size as u32) / 0xff))
                 .then_some(Source::Repeated(bits as u8))?,
             _ if induction.shape.is_invariant(func, value) => {
                 (func.ty(value) == Type::I8).then_some(Source::Byte(value))?

@@ -13,6 +13,7 @@ pub mod if_convert;
 pub mod inline;
 pub mod instcombine;
 pub mod interprocedural;
+pub mod join_tests;
 pub mod jump_threading;
 pub mod licm;
 pub mod loads;

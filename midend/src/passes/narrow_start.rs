@@ -9,7 +9,7 @@
 //! `propagate` and TypePromotion find that no value does. The old loop stays for the other case.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Function, IntPred, Op, OptLevel, Probability, Type, Value};
+use minicc_ir::{BinOp, Function, IntPred, Loc, Op, OptLevel, Probability, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::fact::Fact;
@@ -58,7 +58,7 @@ struct Candidate {
     phi: Value,
     narrow: Type,
     signed: bool,
-    loc: minicc_ir::Loc,
+    loc: Loc,
 }
 
 impl Candidate {

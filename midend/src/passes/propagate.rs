@@ -2,7 +2,7 @@
 //! nothing, and records as flags what cannot wrap or be negative.
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Cast, Flags, Function, Op, UnOp, Use, Value};
+use minicc_ir::{BinOp, Cast, Flags, Function, Op, Type, UnOp, Use, Value};
 
 use super::instcombine::unsigned_twin;
 use crate::analysis::fact::Fact;
@@ -69,7 +69,7 @@ fn decide(func: &Function, ranges: &Ranges, inst: Value) -> Option<Decision> {
     let (op, ty, flags, block) = (func.op(inst), func.ty(inst), func.flags(inst), func.block(inst));
     let operand = |index| ranges.at(func, func.arg(inst, index), block);
     // An assumption proves its own condition.
-    if !ty.is_small_int() || ty == minicc_ir::Type::I1 && func.users(inst).any(|user| func.op(user) == Op::Assume) {
+    if !ty.is_small_int() || ty == Type::I1 && func.users(inst).any(|user| func.op(user) == Op::Assume) {
         return None;
     }
     if let Some(bits) = ranges.of(func, inst).constant().filter(|_| func.use_count(inst) > 0) {

@@ -1,7 +1,7 @@
 //! Regroups `(a + x) + b`, where a loop changes only `x`, as `(a + b) + x` with `a + b` in the preheader. Likewise
 //! for addresses and the other associative operators. It drops flags, so it runs late.
 
-use minicc_ir::{BinOp, Flags, Function, Op, Value};
+use minicc_ir::{BinOp, Builder, Flags, Function, Op, Value};
 
 use crate::analysis::transfer::no_wrap_flag;
 use crate::context::Context;
@@ -65,7 +65,7 @@ fn regroup(func: &mut Function, cx: &Context<'_>, shape: SimpleLoop<'_>, inst: V
                 ext.is_none_or(|ext| ext.acts_as(signed) && func.flags(sum).contains(no_wrap_flag(signed)))
             })?;
             let (other, x) = split(func.as_bin(sum, BinOp::Add)?)?;
-            let offset = |mut builder: minicc_ir::Builder<'_>, part| {
+            let offset = |mut builder: Builder<'_>, part| {
                 let wide = builder.resize(part, cx.word(), signed);
                 if scale.is_power_of_two() {
                     builder.bin_const(BinOp::Shl, wide, scale.ilog2().into())

@@ -5,7 +5,7 @@ use minicc_ir::Function;
 
 use crate::analysis::size::copyable_size;
 use crate::context::Context;
-use crate::edit::clone::Duplicator;
+use crate::edit::duplicate::Duplicator;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::remove_trivial_phis;
 use crate::pattern::Pattern;

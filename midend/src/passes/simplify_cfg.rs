@@ -1,6 +1,6 @@
 //! Folds branches whose outcome is known, merges blocks, and lets edges skip empty ones.
 
-use minicc_ir::{BinOp, Block, Function, IntPred, Op};
+use minicc_ir::{BinOp, Block, Function, IntPred, Op, Type};
 use smallvec::SmallVec;
 
 use crate::context::Context;
@@ -63,7 +63,7 @@ fn fold_terminator(func: &mut Function, cx: &Context<'_>, block: Block) {
         (Op::CondBr(_), _) if let Some(dead) = func.succs(block).iter().position(|&succ| is_dead_end(succ)) => {
             let mut builder = func.build_before(branch);
             let holds = if dead == 0 { builder.not(on) } else { on };
-            builder.inst(Op::Assume, minicc_ir::Type::Void, &[holds]);
+            builder.inst(Op::Assume, Type::Void, &[holds]);
             func.keep_only_edge(block, func.succs(block)[1 - dead]);
         }
         (Op::Switch(id), _) if func.succs(block).len() == 2 => {

@@ -3,7 +3,7 @@
 
 use minicc_ir::graph::Frequencies;
 use minicc_ir::remark::Outcome;
-use minicc_ir::{Block, Function, Op, Type, Value};
+use minicc_ir::{Block, Function, Op, Type, Use, Value};
 
 use crate::analysis::size::inst_size;
 use crate::context::{Cfg, Context};
@@ -51,9 +51,8 @@ fn rare_edge(func: &mut Function, cfg: &Cfg, frequencies: &Frequencies, inst: Va
         return (func.preds(target) == [home] && func.users(inst).all(|user| func.block(user) == target))
             .then_some(target);
     }
-    let is_on_edge = |usage: minicc_ir::Use| {
-        func.is_phi(usage.user) && func.block(usage.user) == target && func.use_block(usage) == home
-    };
+    let is_on_edge =
+        |usage: Use| func.is_phi(usage.user) && func.block(usage.user) == target && func.use_block(usage) == home;
     let index = func.uses(inst).all(is_on_edge).then(|| func.succs(home).iter().position(|&succ| succ == target))??;
     let is_worth_a_jump =
         frequencies.chance(home, index) < RARE && func.can_redirect(home) && inst_size(func, inst) > 0;

@@ -3,14 +3,14 @@
 
 use std::ops::Range;
 
-use minicc_ir::{Function, Op, Target, Type, Value};
+use minicc_ir::{Builder, Function, Op, Target, Type, Use, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::order::Order;
 use crate::context::Context;
 use crate::edit::convert::{bits_type, extract, insert, repeat_byte};
-use crate::edit::remove_and_clean;
 use crate::edit::ssa::{PhiStyle, SsaBuilder};
+use crate::edit::{remove_and_clean, remove_if_dead};
 use crate::pattern::Pattern;
 
 /// Block copies are split into at most this many pieces, and into only a few that nothing reads or writes alone.
@@ -58,7 +58,7 @@ fn touches(func: &Function, target: Target, slot: Value) -> Option<Vec<Touch>> {
     let Op::Slot(id) = func.op(slot) else { return None };
     let (mut touches, mut pending) = (Vec::new(), vec![(slot, 0i64)]);
     while let Some((pointer, offset)) = pending.pop() {
-        for minicc_ir::Use { user, index } in func.uses(pointer) {
+        for Use { user, index } in func.uses(pointer) {
             let (ty, size) = match func.op(user) {
                 Op::PtrAdd => {
                     pending.push((user, offset.checked_add(func.as_ptr_offset(user)?.1)?));
@@ -163,7 +163,7 @@ fn replace_object(
     for (inst, _) in scalars {
         let address = func.arg(inst, 0);
         func.remove(inst);
-        crate::edit::remove_if_dead(func, cx.symbols(), address);
+        remove_if_dead(func, cx.symbols(), address);
     }
 }
 
@@ -227,7 +227,7 @@ fn split_block_operation(
     let access = op.access().unwrap_or_default();
     let mut parts = SmallVec::<[(u64, Value); 8]>::new();
     let mut builder = func.build_before(touch.inst);
-    let address = |builder: &mut minicc_ir::Builder<'_>, operand: usize, at: u64| match operand == touch.operand {
+    let address = |builder: &mut Builder<'_>, operand: usize, at: u64| match operand == touch.operand {
         true => builder.ptr_offset(slot, cx.word(), at as i64),
         false => builder.ptr_offset([to, from][operand], cx.word(), (at - touch.bytes.start) as i64),
     };

@@ -1,26 +1,27 @@
 //! Turns a dense switch whose arms only pick integer constants into a range check and a table for each result.
 
-use minicc_ir::{BinOp, Block, Function, IntPred, Module, Op, Position, Symbols, Value};
+use minicc_ir::{BinOp, Block, Function, IntPred, Module, Op, Position, Value};
 
 use crate::analysis::knowledge::Knowledge;
-use crate::edit::table::build_lookup;
+use crate::edit::sweep_blocks_if;
+use crate::edit::table::Lookups;
 use crate::pattern::Pattern;
 
 const FEWEST_CASES: usize = 4;
 const MOST_ENTRIES_PER_CASE: u64 = 8;
 
 pub fn run(module: &mut Module, _: &mut Knowledge) -> bool {
-    let mut changed = false;
+    let (mut lookups, mut changed) = (Lookups::new(&mut module.symbols, "switch.table."), false);
     for func in module.bodies.values_mut().flatten() {
         let before = func.cfg_version();
         for block in
             func.blocks().filter(|&block| matches!(func.op(func.terminator(block)), Op::Switch(_))).collect::<Vec<_>>()
         {
             if let Some(tables) = Tables::of(func, block) {
-                tables.install(func, &mut module.symbols, block);
+                tables.install(func, &mut lookups, block);
             }
         }
-        changed |= func.cfg_version() != before && (func.remove_unreachable_blocks(), true).1;
+        changed |= sweep_blocks_if(func, func.cfg_version() != before);
     }
     changed
 }
@@ -53,7 +54,7 @@ impl Tables {
         Some(Self { join, first, rows: (first..=last).map(row).collect::<Option<_>>()? })
     }
 
-    fn install(self, func: &mut Function, symbols: &mut Symbols, block: Block) {
+    fn install(self, func: &mut Function, lookups: &mut Lookups<'_>, block: Block) {
         let (switch, default) = (func.terminator(block), func.succs(block)[0]);
         let (on, loc, default_args) = (func.arg(switch, 0), func.loc(switch), func.edge_args(block, default));
         let types: Vec<_> = func.phis(self.join).map(|phi| func.ty(phi)).collect();
@@ -67,7 +68,7 @@ impl Tables {
         builder.at = Position::End(lookup);
         let column = |(column, ty): (usize, _)| {
             let entries: Vec<_> = self.rows.iter().map(|row: &Vec<u64>| row[column]).collect();
-            build_lookup(&mut builder, symbols, "switch.table", &entries, offset, ty)
+            lookups.build(&mut builder, &entries, offset, ty)
         };
         let results: Vec<_> = types.into_iter().enumerate().map(column).collect();
         builder.br(self.join);

@@ -2,11 +2,11 @@
 
 use minicc_ir::costs::AddressMode;
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Flags, Function, Op, Type, Value};
+use minicc_ir::{BinOp, Flags, Function, Op, Type, Use, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::address::Address;
+use crate::analysis::address::{Address, Sum, Term};
 use crate::analysis::folding::{extension_folds, extension_kind, is_best_left_folded, is_only_accessed_by};
 use crate::context::Context;
 use crate::edit::remove_if_dead;
@@ -73,11 +73,8 @@ pub fn share_heads(func: &mut Function, cx: &mut Context<'_>) -> bool {
         }
         let mut builder = func.build_before(first);
         let head = chain.head.offset.terms.iter().fold(chain.head.base, |pointer, &term| {
-            Address {
-                base: pointer,
-                offset: crate::analysis::address::Sum { terms: [term].into_iter().collect(), constant: 0 },
-            }
-            .build(&mut builder, word)
+            Address { base: pointer, offset: Sum { terms: [term].into_iter().collect(), constant: 0 } }
+                .build(&mut builder, word)
         });
         for &(access, offset) in &chain.members {
             let offset = func.constant(word, offset as u64);
@@ -103,14 +100,13 @@ impl Chain {
         self.opened.sort_unstable();
         self.opened.dedup();
         let mut dying = self.opened.clone();
-        let is_member =
-            |usage: minicc_ir::Use| usage.index == 0 && self.members.iter().any(|member| member.0 == usage.user);
+        let is_member = |usage: Use| usage.index == 0 && self.members.iter().any(|member| member.0 == usage.user);
         while let Some(at) =
             dying.iter().position(|&inst| !func.uses(inst).all(|usage| is_member(usage) || dying.contains(&usage.user)))
         {
             dying.swap_remove(at);
         }
-        let term_cost = |term: &crate::analysis::address::Term| {
+        let term_cost = |term: &Term| {
             let (ty, shift) = (func.ty(term.value), term.scale.trailing_zeros());
             let is_one_add = term.scale > 0
                 && term.scale.count_ones() == 1

@@ -7,7 +7,9 @@ use minicc_ir::{Cast, Flags, Op, Type, Value, fold};
 use super::arithmetic::into_constant_select;
 use super::memory::offsets_from_one_base;
 use super::{Combiner, Rules, both_ways, rules};
+use crate::analysis::fact::Fact;
 use crate::analysis::interval::Interval;
+use crate::analysis::transfer::no_wrap_flag;
 use crate::pattern::Pattern;
 
 pub const COMPARE: Rules = rules![
@@ -168,7 +170,7 @@ fn compare_quotient(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let rounds_to_zero = op == SDiv;
     let first = if rounds_to_zero && k <= 0 { start - slack } else { start };
     let last = if rounds_to_zero && k < 0 { start } else { start.checked_add(slack)? };
-    let (least, greatest) = crate::analysis::fact::Fact::any(ty).bounds(signed);
+    let (least, greatest) = Fact::any(ty).bounds(signed);
     let (first, last) = match pred {
         Eq | Ne => (first.max(least), last.min(greatest)),
         _ if pred.is_less() => (least, (first - 1).min(greatest)),
@@ -193,8 +195,7 @@ fn compare_select_arm(cx: &mut Combiner, inst: Value) -> Option<Value> {
 /// `x + a < x + b`  →  `a < b`;  `x + a < x`  →  `a < 0`, when the sums do not wrap
 fn compare_shared_operand(cx: &mut Combiner, inst: Value) -> Option<Value> {
     let (pred, left, right) = cx.as_icmp(inst)?;
-    let is_exact =
-        |sum| pred.is_equality() || cx.flags(sum).contains(crate::analysis::transfer::no_wrap_flag(pred.is_signed()));
+    let is_exact = |sum| pred.is_equality() || cx.flags(sum).contains(no_wrap_flag(pred.is_signed()));
     for ((sum, pred), (x, _)) in both_ways((left, pred), (right, pred.swapped())) {
         if let Some(a) = cx.other_operand(sum, Add, x).filter(|_| is_exact(sum)) {
             return Some(cx.icmp_const(pred, a, 0));

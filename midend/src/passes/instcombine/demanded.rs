@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Combiner;
 use crate::analysis::demanded::operand_bits;
+use crate::analysis::fact::Fact;
 use crate::pattern::Pattern;
 
 const DEPTH: u32 = 3;
@@ -60,7 +61,7 @@ fn idle_for(cx: &mut Combiner, value: Value, wanted: u64) -> Option<Value> {
     let (op, a, b) = cx.as_any_bin(value).filter(|(op, ..)| matches!(op, And | Or | Xor | Add | Sub))?;
     let (of_a, of_b) = (cx.fact(a), cx.fact(b));
     let reach = if op.is_bitwise() { wanted } else { operand_bits(cx, value, 0, wanted) };
-    let leaves_alone = |kept: &crate::analysis::fact::Fact, other: &crate::analysis::fact::Fact| match op {
+    let leaves_alone = |kept: &Fact, other: &Fact| match op {
         And => reach & kept.possible() & !other.ones == 0,
         Or => reach & other.possible() & !kept.ones == 0,
         _ => reach & other.possible() == 0,

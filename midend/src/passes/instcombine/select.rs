@@ -2,11 +2,12 @@
 
 use minicc_ir::BinOp::{self, *};
 use minicc_ir::IntPred::{self, *};
-use minicc_ir::{Cast, Flags, Op, Type, UnOp, Value};
+use minicc_ir::{Cast, Flags, Op, Type, UnOp, Value, fold};
 
 use super::logic::{eager_logic, merge_compares};
 use super::{Combiner, Rules, both_ways, rules};
 use crate::analysis::fact::Fact;
+use crate::analysis::safety::is_never_poison;
 use crate::pattern::{Logic, Pattern};
 
 pub const SELECT: Rules = rules![
@@ -32,7 +33,7 @@ fn trivial_select(cx: &mut Combiner, inst: Value) -> Option<Value> {
         Some(holds) => Some(if holds != 0 { a } else { b }),
         None if a == b => Some(a),
         None => both_ways(a, b)
-            .find(|&(kept, other)| cx.op(other) == Op::Undef && crate::analysis::safety::is_never_poison(cx, kept))
+            .find(|&(kept, other)| cx.op(other) == Op::Undef && is_never_poison(cx, kept))
             .map(|(kept, _)| kept),
     }
 }
@@ -155,7 +156,7 @@ fn select_as_clamp(cx: &mut Combiner, inst: Value) -> Option<Value> {
             limits.into_iter().find(|&limit| limit & ty.mask() == arm && splits_at(pred, wide, bound, limit))?;
         // The two limits face each other, so the inner one leaves `x` on its side of the outer.
         let faces = order.is_signed() == pred.is_signed() && order.is_less() != pred.is_less();
-        (faces && minicc_ir::fold::compare(order, wide, limit, other)).then_some(())?;
+        (faces && fold::compare(order, wide, limit, other)).then_some(())?;
         let limit = cx.constant(wide, limit);
         let clamped = cx.bin(min_max_for(pred)?, inner, limit);
         Some(cx.resize(clamped, ty, false))

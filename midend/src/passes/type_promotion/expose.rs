@@ -1,6 +1,6 @@
 //! Spells every need for an extension as a cast or a compare of a narrow value, so that all are placed alike.
 
-use minicc_ir::{BinOp, Cast, Extension, Function, IntPred, Op, Type, Use, Value};
+use minicc_ir::{BinOp, Cast, Extension, Function, IntPred, Op, Position, Type, Use, Value};
 use smallvec::SmallVec;
 
 use super::rewrite::narrow_view;
@@ -51,7 +51,7 @@ fn split_mask(func: &mut Function, mask: Value) -> Option<()> {
             func.rewrite(user, Op::ICmp(pred), &[low, bound]);
         } else {
             let reader = if func.is_phi(user) { func.terminator(func.use_block(usage)) } else { user };
-            let wide = func.build(minicc_ir::Position::Before(reader), func.loc(mask)).resize(low, ty, false);
+            let wide = func.build(Position::Before(reader), func.loc(mask)).resize(low, ty, false);
             func.set_arg(user, index, wide);
         }
     }

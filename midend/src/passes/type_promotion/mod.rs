@@ -23,7 +23,7 @@ pub mod reasons;
 mod rewrite;
 
 use cranelift_entity::SecondaryMap;
-use minicc_ir::{Function, Type, Value};
+use minicc_ir::{Function, Op, Type, Value};
 
 use self::forms::{Demand, Forms};
 use crate::context::Context;
@@ -67,7 +67,7 @@ fn webs(func: &Function, forms: &Forms<'_>, demands: Vec<Demand>) -> Vec<Web> {
         pending.extend(demand.operands(func).map(|usage| func.arg(usage.user, usage.index)));
         while let Some(value) = pending.pop() {
             match owner[value] {
-                _ if func.as_const(value).is_some() || func.op(value) == minicc_ir::Op::Undef => {}
+                _ if func.as_const(value).is_some() || func.op(value) == Op::Undef => {}
                 Some(other) => {
                     let root = find(&mut leader, other);
                     leader[root as usize] = index;

@@ -6,6 +6,7 @@ use minicc_ir::{BinOp, Cast, Function, Global, Loc, Module, Op, Type, Value, Var
 use rustc_hash::FxHashSet;
 
 use super::forms::{Forms, Supply};
+use crate::analysis::fact::Fact;
 use crate::analysis::knowledge::{Knowledge, World};
 use crate::context::Cfg;
 use crate::pattern::Pattern;
@@ -214,7 +215,7 @@ impl Tracer<'_> {
     }
 
     fn bounds(&self) -> (i64, i64) {
-        let (least, greatest) = crate::analysis::fact::Fact::any(self.forms.narrow).bounds(self.reason.signed);
+        let (least, greatest) = Fact::any(self.forms.narrow).bounds(self.reason.signed);
         (least as i64, greatest as i64)
     }
 

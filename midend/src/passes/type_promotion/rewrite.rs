@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, Op, Position, Type, Use, Value};
+use minicc_ir::{BinOp, Block, Builder, Cast, Flags, Function, Loc, Op, Position, Type, Use, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -139,7 +139,7 @@ impl Rewriter<'_, '_> {
     }
 
     /// The wide form of a value that needs no extension of its own.
-    fn widen(&mut self, value: Value, at: Position, loc: minicc_ir::Loc) -> Value {
+    fn widen(&mut self, value: Value, at: Position, loc: Loc) -> Value {
         let (op, ty, signed) = (self.func.op(value), self.forms.wide, self.web.signed);
         let wide = match op {
             Op::Undef => return self.func.constant(ty, 0),

@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::edit::clone::Cloner;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::ssa::SsaBuilder;
+use crate::edit::sweep_blocks_if;
 use crate::passes::vectorise;
 use crate::pattern::Pattern;
 
@@ -50,7 +51,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             changed = true;
         }
     }
-    changed && (func.remove_unreachable_blocks(), true).1
+    sweep_blocks_if(func, changed)
 }
 
 /// After how many iterations a compare of a rising counter with a constant no longer changes, and what it then gives.

@@ -6,7 +6,7 @@
 //! ```
 
 use minicc_ir::remark::Outcome;
-use minicc_ir::{BinOp, Block, Flags, Function, IntPred, Op, OptLevel, Position, Probability, Value};
+use minicc_ir::{BinOp, Block, Flags, Function, IntPred, Loc, Op, OptLevel, Position, Probability, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::induction::Induction;
@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::edit::clone::Cloner;
 use crate::edit::loops::{SimpleLoop, simplify_loops};
 use crate::edit::ssa::SsaBuilder;
+use crate::edit::sweep_blocks_if;
 use crate::passes::vectorise;
 
 /// The largest body, in instructions, for each factor.
@@ -64,7 +65,7 @@ pub fn run(func: &mut Function, cx: &mut Context<'_>) -> bool {
             changed = true;
         }
     }
-    changed && (func.remove_unreachable_blocks(), true).1
+    sweep_blocks_if(func, changed)
 }
 
 fn is_known_to_be_short(func: &Function, shape: SimpleLoop<'_>) -> bool {
@@ -138,7 +139,7 @@ fn unroll(
 }
 
 /// Ends `latch` with a branch back to `header`, which has one predecessor so far, for `count` trips in all.
-fn count_down(func: &mut Function, header: Block, count: Value, latch: Block, exit: Block, loc: minicc_ir::Loc) {
+fn count_down(func: &mut Function, header: Block, count: Value, latch: Block, exit: Block, loc: Loc) {
     let ty = func.ty(count);
     let (counter, minus_one) = (func.add_phi(header, ty, &[count], loc), func.constant(ty, u64::MAX));
     let mut builder = func.build(Position::End(latch), loc);

@@ -4,7 +4,7 @@
 //! which an extension then gives back. So `(a + b) & 255` is done in bytes, and so is `min(a, b)` of two bytes.
 
 use minicc_ir::vector::VectorOp;
-use minicc_ir::{BinOp, UnOp};
+use minicc_ir::{BinOp, FloatOp, UnOp};
 
 use super::graph::{Graph, Id, Kind, lane_bits};
 
@@ -182,7 +182,7 @@ impl Widths {
                 Kind::Bin(BinOp::Mul) if bits == 64 && self.widens(graph, id).is_none() => LONG_MULTIPLY_COST,
                 Kind::Bin(op) if op.is_min_max() && bits == 64 => 2,
                 Kind::Un(UnOp::PopCount) => bits.ilog2() - 2,
-                Kind::Float(VectorOp::Float(minicc_ir::FloatOp::Div | minicc_ir::FloatOp::Sqrt)) => 2,
+                Kind::Float(VectorOp::Float(FloatOp::Div | FloatOp::Sqrt)) => 2,
                 _ => 1,
             };
             each * parts(bits, lanes) + conversions(bits, demand.narrowest, demand.widest, lanes)

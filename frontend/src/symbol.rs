@@ -68,16 +68,20 @@ impl Symbol {
 }
 
 /// An open-addressed table, at most half full. Most spellings fit in their key, so that the usual search is one
-/// multiplication and one comparison.
+/// multiplication and one comparison. Equal spellings have one symbol, but for long numbers: see `is_left_out`.
 pub struct Symbols {
     /// As many as a power of two.
     slots: Vec<Symbol>,
     keys: Vec<Key>,
     /// The texts that do not fit in their keys.
     long_texts: Vec<u8>,
+    /// How many symbols are in no slot.
+    left_out: usize,
 }
 
 const FREE: Symbol = Symbol(u32::MAX);
+/// With more symbols than this, the table outgrows the processor's cache.
+const CACHED_SYMBOLS: usize = 1 << 15;
 
 /// Its last byte is the length of a short text, which the others hold. For a long text it is `LONG`, and the first
 /// three words are its hash, start and length.
@@ -118,7 +122,7 @@ impl Key {
 impl Symbols {
     pub fn new() -> Self {
         let (keys, long_texts) = (Vec::with_capacity(4096), Vec::with_capacity(1 << 15));
-        let mut symbols = Self { slots: vec![FREE; 1 << 14], keys, long_texts };
+        let mut symbols = Self { slots: vec![FREE; 1 << 14], keys, long_texts, left_out: 0 };
         for text in sym::TEXTS {
             symbols.intern(text.as_bytes());
         }
@@ -143,6 +147,9 @@ impl Symbols {
     #[inline(always)]
     pub fn intern_short(&mut self, text: Chunk, length: usize) -> Symbol {
         let key = Key::short(text, length);
+        if Self::is_left_out(self.keys.len(), key.0[0], length) {
+            return self.leave_out(u128::from_le_bytes(key.0));
+        }
         match self.search(key.short_hash(), |old| old == key) {
             Ok(symbol) => symbol,
             Err(slot) => self.add(slot, u128::from_le_bytes(key.0)),
@@ -151,13 +158,35 @@ impl Symbols {
 
     #[inline(never)]
     fn intern_long(&mut self, text: &[u8]) -> Symbol {
+        if Self::is_left_out(self.keys.len(), text[0], text.len()) {
+            let key = self.keep_long(0, text);
+            return self.leave_out(u128::from_le_bytes(key.0));
+        }
         let hash = FxBuildHasher.hash_one(text) as u32;
         let is_same = |old: Key| old.word(0) == hash as usize && old.is_long() && self.long_text(old) == text;
         self.search(hash as usize, is_same).unwrap_or_else(|slot| {
-            let key = Key::long(hash, self.long_texts.len(), text.len());
-            self.long_texts.extend_from_slice(text);
+            let key = self.keep_long(hash, text);
             self.add(slot, u128::from_le_bytes(key.0))
         })
+    }
+
+    fn keep_long(&mut self, hash: u32, text: &[u8]) -> Key {
+        self.long_texts.extend_from_slice(text);
+        Key::long(hash, self.long_texts.len() - text.len(), text.len())
+    }
+
+    /// Whether a text, as symbol number `index`, is not searched for. A large table of data has millions of different
+    /// numbers, and each would miss the cache.
+    #[inline(always)]
+    fn is_left_out(index: usize, first_byte: u8, length: usize) -> bool {
+        index > CACHED_SYMBOLS && length > 4 && first_byte.is_ascii_digit()
+    }
+
+    #[inline(never)]
+    fn leave_out(&mut self, key: u128) -> Symbol {
+        self.left_out += 1;
+        self.keys.push(Key(key.to_le_bytes()));
+        Symbol(self.keys.len() as u32 - 1)
     }
 
     /// Gives the symbol, or else the free slot where it belongs.
@@ -179,7 +208,7 @@ impl Symbols {
         let symbol = Symbol(self.keys.len() as u32);
         self.slots[slot] = symbol;
         self.keys.push(Key(key.to_le_bytes()));
-        if 2 * self.keys.len() > self.slots.len() {
+        if 2 * (self.keys.len() - self.left_out) > self.slots.len() {
             self.grow();
         }
         symbol
@@ -189,7 +218,10 @@ impl Symbols {
     fn grow(&mut self) {
         self.slots = vec![FREE; 2 * self.slots.len()];
         for (index, key) in self.keys.iter().enumerate() {
-            if let Err(slot) = self.search(if key.is_long() { key.word(0) } else { key.short_hash() }, |_| false) {
+            let text = self.bytes(Symbol(index as u32));
+            if !text.first().is_some_and(|&first| Self::is_left_out(index, first, text.len()))
+                && let Err(slot) = self.search(if key.is_long() { key.word(0) } else { key.short_hash() }, |_| false)
+            {
                 self.slots[slot] = Symbol(index as u32);
             }
         }
@@ -211,5 +243,18 @@ impl Symbols {
 
     pub fn text(&self, symbol: Symbol) -> Cow<'_, str> {
         String::from_utf8_lossy(self.bytes(symbol))
+    }
+}
+
+#[test]
+fn a_large_table_keeps_every_text_and_one_symbol_for_each_name() {
+    let texts = |index| {
+        [format!("n{index}"), format!("{index}"), format!("{index:#020x}"), format!("name_of_some_length{index}")]
+    };
+    let (mut symbols, texts) = (Symbols::new(), (0..4 * CACHED_SYMBOLS).flat_map(texts).collect::<Vec<_>>());
+    let interned: Vec<_> = texts.iter().map(|text| symbols.intern(text.as_bytes())).collect();
+    for (text, symbol) in texts.iter().zip(interned) {
+        assert_eq!(symbols.text(symbol), *text);
+        assert!(!text.starts_with('n') || symbols.intern(text.as_bytes()) == symbol, "{text}");
     }
 }

@@ -10,7 +10,7 @@ use crate::tools::{Outcome, Sandbox, ensure};
 type Generator = fn() -> String;
 
 /// Each returns 0 from `main` if it was compiled rightly.
-const PROGRAMS: [(&str, Generator); 8] = [
+const PROGRAMS: [(&str, Generator); 9] = [
     ("far-branches", far_branches),
     ("large-frame", large_frame),
     ("dense-switch", || switch(1)),
@@ -19,6 +19,7 @@ const PROGRAMS: [(&str, Generator); 8] = [
     ("long-else-if", long_else_if),
     ("deep-nesting", deep_nesting),
     ("large-array", large_array),
+    ("word-table", word_table),
 ];
 
 /// Input past a limit.
@@ -171,4 +172,18 @@ fn large_array() -> String {
     "char zeros[1 << 30] = {0}; volatile int last = sizeof zeros - 1;
      int main(void) { zeros[last] = 3; return zeros[sizeof zeros - 1] != 3 || zeros[last / 2]; }"
         .into()
+}
+
+/// So many numbers that equal ones no longer share a symbol, which must not make two definitions of a macro differ.
+fn word_table() -> String {
+    let words = lines(50_000, |index| format!("{:#x},", index.wrapping_mul(2_654_435_761)));
+    format!(
+        "#pragma GCC diagnostic error \"-Wmacro-redefined\"
+         unsigned words[] = {{{words}}};
+         #define STEP 2654435761u
+         #define STEP 2654435761u
+         int main(void) {{
+             for (unsigned i = 0; i < 50000; i++) if (words[i] != i * STEP) return 1;
+         }}"
+    )
 }

@@ -10,7 +10,7 @@ use super::Preprocessor;
 use super::builtin_macros::BuiltinMacro;
 use crate::InputKind;
 use crate::lexer::Lexer;
-use crate::symbol::{Symbol, sym};
+use crate::symbol::{Symbol, Symbols, sym};
 use crate::token::{Flags, Kind, Token, spell};
 
 #[derive(Clone, Copy, Default)]
@@ -36,8 +36,11 @@ pub struct Definition {
 }
 
 impl Definition {
-    fn is_same_as(&self, other: &Self) -> bool {
-        let key = |token: &Token| (token.kind, token.symbol, token.is_spaced());
+    fn is_same_as(&self, other: &Self, symbols: &Symbols) -> bool {
+        let key = |token: &Token| match token.kind {
+            Kind::Number => (token.kind, sym::EMPTY, symbols.bytes(token.symbol), token.is_spaced()),
+            _ => (token.kind, token.symbol, &[][..], token.is_spaced()),
+        };
         (&self.parameters, self.is_variadic) == (&other.parameters, other.is_variadic)
             && self.body.iter().map(key).eq(other.body.iter().map(key))
     }
@@ -91,7 +94,7 @@ impl Preprocessor<'_, '_> {
 
     fn check_redefinition(&mut self, name: Token, new: &Definition) {
         let old = self.definition(name.symbol);
-        if !self.is_defined(name.symbol) || old.as_ref().is_some_and(|old| old.is_same_as(new)) {
+        if !self.is_defined(name.symbol) || old.as_ref().is_some_and(|old| old.is_same_as(new, &self.session.symbols)) {
             return;
         }
         let message = format!("'{}' is redefined", self.session.name(name.symbol));

@@ -25,6 +25,12 @@ pub fn finish(cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
         match inst {
             Inst::Pseudo(pseudo) => expand(pseudo, frame, code),
             Inst::Copy { class, to, from } => code.emit(copy(class, to, from)),
+            Inst::Asm { mut statement, stand_in: Some(stand_in) } => {
+                statement.operands(&mut |reg, _| *reg = if *reg == stand_in { SCRATCH } else { *reg });
+                code.emit(copy(Class::General, SCRATCH, stand_in));
+                code.emit(Inst::Asm { statement, stand_in: None });
+                code.emit(copy(Class::General, stand_in, SCRATCH));
+            }
             _ => {
                 resolve_stack_address(&mut inst, frame, code);
                 code.emit(inst);

@@ -86,6 +86,7 @@ impl Machine for Aarch64 {
     // Small, to leave the spill slots mostly within reach of `ldp`.
     const NEAR_BYTES: u32 = 1024;
     const STACK_ALIGN: u32 = 16;
+    const JUMP_REACH: u32 = 1 << 27;
     const STAGES: Stages<Self> = Stages {
         splits_condition: select::splits_condition,
         select_entry: select::entry,
@@ -121,7 +122,7 @@ fn after_allocation(cx: &Context, func: &mut MachineFunction<Inst>) {
 }
 
 fn resolve_call(kind: RelocationType, place: &mut [u8], distance: i64) -> bool {
-    const REACH: i64 = 1 << 27;
+    const REACH: i64 = Aarch64::JUMP_REACH as i64;
     let resolves = matches!(kind, elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26) && (-REACH..REACH).contains(&distance);
     if let Some(word) = place.first_chunk_mut().filter(|_| resolves) {
         *word = (u32::from_le_bytes(*word) | (distance >> 2) as u32 & 0x3ff_ffff).to_le_bytes();

@@ -57,6 +57,7 @@ impl Machine for Thumb {
     /// Half of what a 16-bit load reaches, so that spill slots get the rest.
     const NEAR_BYTES: u32 = 512;
     const STACK_ALIGN: u32 = 8;
+    const JUMP_REACH: u32 = inst::JUMP_REACH;
     const STAGES: Stages<Self> = Stages {
         splits_condition: select::splits_condition,
         select_entry: select::entry,

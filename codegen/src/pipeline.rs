@@ -154,6 +154,10 @@ fn compile_function<M: Machine>(
     let order = layout::lay_out(&mut machine_func, level);
     let mut code = layout::linearise::<M>(cx, &mut machine_func, &order);
     (M::STAGES.finish)(cx, &machine_func.frame, &mut code);
+    if code.size >= M::JUMP_REACH {
+        let message = format!("this function's code is {} MiB or larger", M::JUMP_REACH >> 20);
+        return Err(vec![Diagnostic::error(cx.symbols[global].span, message)]);
+    }
     timer.lap("layout");
     let listing = cx.options.listings.then(|| emit::list_function(cx, func, &code));
     let debug = FunctionDebug::new::<M>(cx, func, &machine_func.frame, &mut code);

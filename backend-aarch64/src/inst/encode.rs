@@ -112,7 +112,7 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
             0xd63f_0020
         }
         // Only a blank one gets here.
-        Inst::Asm(_) => return,
+        Inst::Asm { .. } => return,
         Inst::Jump(target) => jump(out.distance(target)),
         Inst::Branch { test, target, is_far: false } => branch(test, out.distance(target)),
         Inst::Branch { test, target, is_far: true } => {

@@ -232,7 +232,11 @@ pub enum Inst {
     },
     /// Calls the resolver of a TLS descriptor, whose address is in x1.
     CallResolver(SymbolOffset),
-    Asm(Box<AsmStatement>),
+    /// Until `finish`, `stand_in` holds the operands that belong in `SCRATCH`.
+    Asm {
+        statement: Box<AsmStatement>,
+        stand_in: Option<Reg>,
+    },
 
     Jump(Label),
     /// A far one skips over a jump.
@@ -365,7 +369,10 @@ impl Pseudo {
                 visit(to, Role::Def)
             }
             Self::ThreadOffset { to, .. } => visit(to, Role::DefIn(Reg::physical(0))),
-            Self::ProbeDownTo { bottom } => visit(bottom, Role::Use),
+            Self::ProbeDownTo { bottom } => {
+                visit(bottom, Role::Use);
+                visit(&mut { SP }, Role::Def);
+            }
             Self::Modify { atomic, old, new, operand, .. } => {
                 [&mut atomic.base, operand].into_iter().for_each(|reg| visit(reg, Role::Use));
                 [old, new].into_iter().for_each(|reg| visit(reg, Role::EarlyDef));
@@ -383,7 +390,7 @@ impl Instruction for Inst {
     fn kind(&self) -> Kind {
         match self {
             Self::Call { .. } | Self::Pseudo(Pseudo::ThreadOffset { .. }) => Kind::Call,
-            Self::Asm(_) => Kind::Opaque,
+            Self::Asm { .. } => Kind::Opaque,
             Self::Jump(_) => Kind::Jump,
             Self::Branch { .. } => Kind::Branch,
             Self::JumpTo { table: Some(_), .. } => Kind::Table,
@@ -459,7 +466,7 @@ impl Instruction for Inst {
             Self::Return(regs) => regs.operands(visit),
             Self::Neon(neon) => neon.operands(visit),
             Self::Fields(fields) => fields.operands(visit),
-            Self::Asm(asm) => asm.operands(visit),
+            Self::Asm { statement, .. } => statement.operands(visit),
             Self::Pseudo(pseudo) => pseudo.operands(visit),
             Self::Branch { .. } | Self::Jump(_) | Self::Unreachable | Self::System(_) | Self::CallResolver(_) => {}
         }
@@ -470,7 +477,7 @@ impl Instruction for Inst {
         match self {
             Self::Call { .. } => CLOBBERED_BY_CALLS,
             Self::Pseudo(Pseudo::ThreadOffset { .. }) => RegSet::range(0, 1) | RegSet::of(LR),
-            Self::Asm(asm) => asm.clobbers,
+            Self::Asm { statement, .. } => statement.clobbers,
             _ => RegSet::EMPTY,
         }
     }
@@ -481,7 +488,7 @@ impl Instruction for Inst {
             Self::Alu { op, to: ZR, .. } if op.sets_flags() => FlagUse::Compares,
             Self::FloatCompare { .. } => FlagUse::Compares,
             Self::Alu { op, .. } if op.sets_flags() => FlagUse::Writes,
-            Self::Call { .. } | Self::Asm(_) => FlagUse::Writes,
+            Self::Call { .. } | Self::Asm { .. } => FlagUse::Writes,
             Self::Pseudo(Pseudo::ThreadOffset { .. } | Pseudo::ProbeDownTo { .. }) => FlagUse::Writes,
             Self::Pseudo(Pseudo::CompareExchange { .. }) => FlagUse::Writes,
             Self::CompareIf { .. } | Self::FloatCompareIf { .. } => FlagUse::ReadsAndWrites,
@@ -563,7 +570,7 @@ impl Instruction for Inst {
     fn size(&self, _at: u32) -> u32 {
         match self {
             Self::Branch { is_far: true, .. } => 8,
-            Self::Asm(asm) => asm.size(),
+            Self::Asm { statement, .. } => statement.size(),
             _ => 4,
         }
     }

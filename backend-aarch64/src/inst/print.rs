@@ -175,7 +175,7 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
             line!(out, "br\t{}", x(reg))
         }
         Inst::CallResolver(symbol) => line!(out, ".tlsdesccall {}\n\tblr\tx1", names.address(symbol)),
-        Inst::Asm(ref asm) => out.inline_asm(asm, asm_operand),
+        Inst::Asm { ref statement, .. } => out.inline_asm(statement, asm_operand),
         Inst::Jump(target) => line!(out, "b\t{}", names.label(target)),
         Inst::Branch { test, target, is_far: false } => branch(out, test, names.label(target)),
         Inst::Branch { test, target, is_far: true } => {

@@ -1,8 +1,8 @@
 //! Calls, variadic functions, inline assembly, and the operations that move or read the stack pointer.
 
 use minicc_codegen::frame::{Area, StackAddress};
-use minicc_codegen::machine::{Class, Instruction, Reg, RegSet};
-use minicc_ir::{Op, Role, Type, Value};
+use minicc_codegen::machine::{Class, Instruction, Reg, RegSet, named_operands};
+use minicc_ir::{InlineAsm, Op, Role, Type, Value};
 
 use super::{Cx, into_result, into_temp, leaves};
 use crate::inst::*;
@@ -80,8 +80,18 @@ fn register_named(name: &str) -> Option<RegSet> {
     special.map(|it| it.1).or_else(numbered).map(RegSet::of)
 }
 
-pub fn inline_asm(cx: &mut Cx) {
-    cx.inline_asm(register_named, "wxbhsdqa", |statement| Inst::Asm(Box::new(statement)));
+/// Any reload or constant near the statement may overwrite `SCRATCH`, so another register stands in for it.
+pub fn inline_asm(cx: &mut Cx, source: &InlineAsm) {
+    let add = |all, name| all | register_named(name).unwrap_or_default();
+    let (operands, scratch) = (named_operands(source).fold(RegSet::EMPTY, add), RegSet::of(SCRATCH));
+    let taken = source.clobbers.iter().map(String::as_str).fold(operands | RegSet::of(FRAME_BASE), add);
+    let is_needed = operands.intersects(scratch);
+    let stand_in = (RegSet::range(0, 28) - taken).first().filter(|_| is_needed);
+    let named = |name: &str| match register_named(name)? {
+        units if is_needed && units == scratch => stand_in.map(RegSet::of),
+        units => Some(units),
+    };
+    cx.inline_asm(named, "wxbhsdqa", |statement| Inst::Asm { statement: Box::new(statement), stand_in });
 }
 
 /// `alloca`. The new object goes above the area for outgoing arguments, which moves down with the stack pointer.

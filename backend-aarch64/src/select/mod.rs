@@ -60,7 +60,7 @@ pub fn instruction(cx: &mut Cx, inst: Value) {
         Op::Fence(_) => cx.emit(Inst::System(SystemOp::Barrier)),
         Op::Trap => cx.emit(Inst::System(SystemOp::Trap)),
         Op::Call(_) => calls::call(cx),
-        Op::Asm(_) => calls::inline_asm(cx),
+        Op::Asm(id) => calls::inline_asm(cx, &cx.func.asms[id]),
         Op::VaStart => calls::start_variadics(cx, inst),
         Op::Alloca { align_log2 } => calls::allocate(cx, inst, 1 << align_log2),
         Op::StackSave | Op::StackRestore | Op::FrameAddress | Op::ReturnAddress => calls::stack_register(cx, inst),

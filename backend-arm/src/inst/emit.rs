@@ -151,7 +151,7 @@ pub fn store_addend(kind: RelocationType, place: &mut [u8], addend: i64) {
 }
 
 pub fn resolve_relocation(kind: RelocationType, place: &mut [u8], distance: i64) -> bool {
-    let resolves = is_call(kind) && (-1 << 24..1 << 24).contains(&distance);
+    let resolves = is_call(kind) && (-i64::from(JUMP_REACH)..JUMP_REACH.into()).contains(&distance);
     if resolves {
         store_addend(kind, place, distance);
     }

@@ -21,6 +21,9 @@ pub use print::{core_name, register_list};
 
 use crate::unwind::Unwind;
 
+/// How far `b.w` and `bl` reach.
+pub const JUMP_REACH: u32 = 1 << 24;
+
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Inst {
     pub op: Op,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use minicc_ir::lowered::Routine;
-use minicc_ir::{AsmPiece, Global, InlineAsm, Type};
+use minicc_ir::{AsmInput, AsmPiece, AsmRegister, Global, InlineAsm, Type};
 use smallvec::SmallVec;
 
 use super::{Reg, RegSet, Role};
@@ -164,6 +164,13 @@ impl AsmStatement {
         };
         if is_blank(&self.source) { 0 } else { 8 * (1 + self.source.template.iter().map(breaks).sum::<u32>()) }
     }
+}
+
+/// The registers that a statement's operands ask for by name.
+pub fn named_operands(asm: &InlineAsm) -> impl Iterator<Item = &str> {
+    let inputs = asm.inputs.iter().filter_map(|input| if let AsmInput::Register(it) = input { Some(it) } else { None });
+    let registers = inputs.chain(asm.outputs.iter().map(|output| &output.register));
+    registers.filter_map(|register| if let AsmRegister::Named(name) = register { Some(name.as_str()) } else { None })
 }
 
 /// Whether the template is only white space.

@@ -19,6 +19,8 @@ pub trait Machine: Costs + Sized {
     /// How many bytes above the stack pointer may be given to outgoing arguments and `Area::Near`.
     const NEAR_BYTES: u32;
     const STACK_ALIGN: u32;
+    /// How many bytes the longest jump reaches, which bounds the size of a function.
+    const JUMP_REACH: u32;
     const STAGES: Stages<Self>;
 }
 
@@ -102,8 +104,8 @@ pub struct Hints {
 pub trait Instruction: Clone + Eq + Hash + Debug + Send {
     fn kind(&self) -> Kind;
 
-    /// Visits the registers, always in the same order. A terminator defines none, and only a `Kind::Return` has
-    /// operands that are fixed or tied.
+    /// Visits the registers, always in the same order, and the stack pointer too if copies of it can be seen through
+    /// `as_copy`. A terminator defines none, and of terminators only a `Kind::Return` has fixed operands.
     fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role));
 
     /// Units that lose their contents, besides those of the `Def`s.

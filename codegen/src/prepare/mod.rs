@@ -40,6 +40,8 @@ pub(crate) fn prepare<M: Machine>(
     branches::merge_computed_gotos(func)?;
     switch::lower_switches(cx, func);
     if optimises {
+        // A switch may have lost targets, and a phi in an unreachable cycle can be its own operand.
+        func.remove_unreachable_blocks();
         branches::branch_early(func);
         branches::split_conditions(func, M::STAGES.splits_condition);
         branches::duplicate_returns(func);

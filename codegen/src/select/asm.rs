@@ -5,6 +5,7 @@ use minicc_ir::{AsmInput, AsmPiece, AsmRegister, Cast, Op, Type, Value};
 use super::{Base, Selector};
 use crate::machine::{
     AsmOperand, AsmStatement, Class, Instruction, Machine, Reg, RegSet, RegisterFile, Symbol, SymbolOffset,
+    named_operands,
 };
 
 /// Where the operands of one statement go.
@@ -36,8 +37,7 @@ impl Seating<'_> {
             _ => None,
         };
         let class = match (place.map_or(*register == AsmRegister::Float, Reg::is_float), Class::of(ty)) {
-            (true, Class::General) if ty.bits() <= 32 => Class::Single,
-            (true, Class::General) if self.file.word_bytes == 8 => Class::Double,
+            (true, Class::General) if ty.bits() > 32 && self.file.word_bytes == 8 => Class::Double,
             (true, Class::General) => Class::Single,
             (true, class) => class,
             (false, class) if self.file.spill_bytes(class) <= self.file.word_bytes => Class::General,
@@ -100,14 +100,8 @@ impl<M: Machine> Selector<'_, M> {
         for name in source.clobbers.iter().filter(|name| !matches!(name.as_str(), "cc" | "memory" | "sp")) {
             seating.clobbers |= seating.units(name)?;
         }
-        let inputs = source.inputs.iter().filter_map(|input| match input {
-            AsmInput::Register(register) => Some(register),
-            _ => None,
-        });
-        for register in inputs.chain(source.outputs.iter().map(|output| &output.register)) {
-            if let AsmRegister::Named(name) = register {
-                seating.spoken_for |= seating.units(name)?;
-            }
+        for name in named_operands(&source) {
+            seating.spoken_for |= seating.units(name)?;
         }
         seating.spoken_for |= seating.clobbers;
         if seating.spoken_for.intersects(file.callee_saved - file.allocatable) {

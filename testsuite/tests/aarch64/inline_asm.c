@@ -25,8 +25,16 @@ static int in_memory(int *p) {
     return old;
 }
 
+// The compiler makes constants like this one in x16.
+__attribute__((noinline)) long in_scratch(long a) {
+    register long x16 __asm__("x16") = a;
+    __asm__("fcvtzs x0, %d1\n\tadd x16, x16, x0" : "+r"(x16) : "w"(7.2345) : "x0");
+    return x16;
+}
+
 int main(void) {
     int cell = 5;
     if (fixed_registers(50, 8) != 42 || early(3, 4) != 15 || across_banks(1.5) != -3.0) return 1;
+    if (in_scratch(35) != 42) return 2;
     return in_memory(&cell) != 5 || in_memory(&cell) != 0;
 }

@@ -3,7 +3,7 @@
 use minicc_codegen::Context;
 use minicc_codegen::code::{Code, Item, TableStorage};
 use minicc_codegen::frame::Frame;
-use minicc_codegen::machine::{Class, Label, Reg, SymbolOffset};
+use minicc_codegen::machine::{Class, Instruction, Label, Reg, SymbolOffset};
 use minicc_ir::{Ordering, RelocationModel, RmwOp};
 
 use crate::frame::{PROBE_INTERVAL, saved_link_offset};
@@ -15,28 +15,23 @@ pub fn table_storage(cx: &Context) -> TableStorage {
 }
 
 pub fn finish(cx: &Context, frame: &Frame, code: &mut Code<Inst>) {
-    let expanded = Vec::with_capacity(code.items.len() * 5 / 4);
-    for item in std::mem::replace(&mut code.items, expanded) {
-        let Item::Inst(mut inst, origin) = item else {
-            code.items.push(item);
-            continue;
-        };
-        code.origin = origin;
-        match inst {
-            Inst::Pseudo(pseudo) => expand(pseudo, frame, code),
-            Inst::Copy { class, to, from } => code.emit(copy(class, to, from)),
-            Inst::Asm { mut statement, stand_in: Some(stand_in) } => {
-                statement.operands(&mut |reg, _| *reg = if *reg == stand_in { SCRATCH } else { *reg });
-                code.emit(copy(Class::General, SCRATCH, stand_in));
-                code.emit(Inst::Asm { statement, stand_in: None });
-                code.emit(copy(Class::General, stand_in, SCRATCH));
-            }
-            _ => {
-                resolve_stack_address(&mut inst, frame, code);
-                code.emit(inst);
-            }
+    let is_unfinished = |inst: &Inst| {
+        matches!(inst, Inst::Pseudo(_) | Inst::Copy { .. } | Inst::Asm { stand_in: Some(_), .. }) || inst.uses_frame()
+    };
+    code.expand(is_unfinished, |code, mut inst| match inst {
+        Inst::Pseudo(pseudo) => expand(pseudo, frame, code),
+        Inst::Copy { class, to, from } => code.emit(copy(class, to, from)),
+        Inst::Asm { mut statement, stand_in: Some(stand_in) } => {
+            statement.operands(&mut |reg, _| *reg = if *reg == stand_in { SCRATCH } else { *reg });
+            code.emit(copy(Class::General, SCRATCH, stand_in));
+            code.emit(Inst::Asm { statement, stand_in: None });
+            code.emit(copy(Class::General, stand_in, SCRATCH));
         }
-    }
+        _ => {
+            resolve_stack_address(&mut inst, frame, code);
+            code.emit(inst);
+        }
+    });
     code.tables.iter_mut().for_each(|table| table.storage = table_storage(cx));
     code.align_log2 = 2;
     code.relax();

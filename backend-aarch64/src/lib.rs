@@ -9,6 +9,7 @@ mod select;
 
 use minicc_codegen::emit::ObjectFormat;
 use minicc_codegen::machine::{Machine, MachineFunction, Stages};
+use minicc_codegen::pairs::pair_accesses;
 use minicc_codegen::{Context, Options, Output};
 use minicc_ir::costs::{AddressMode, Costs};
 use minicc_ir::diagnostic::Diagnostic;
@@ -110,14 +111,14 @@ fn before_allocation(cx: &Context, func: &mut MachineFunction<Inst>) {
     if cx.options.level != OptLevel::O0 {
         for block in func.blocks.iter_mut().filter(|block| block.insts.len() > 1) {
             flags::merge_compares(&mut block.insts);
-            pairs::pair_accesses(&mut block.insts, &func.frame);
+            pair_accesses(&mut block.insts, &func.frame);
         }
     }
 }
 
 fn after_allocation(cx: &Context, func: &mut MachineFunction<Inst>) {
     if cx.options.level != OptLevel::O0 && func.frame.spill_bytes + func.frame.incoming_bytes > 0 {
-        func.blocks.iter_mut().for_each(|block| pairs::pair_accesses(&mut block.insts, &func.frame));
+        func.blocks.iter_mut().for_each(|block| pair_accesses(&mut block.insts, &func.frame));
     }
 }
 

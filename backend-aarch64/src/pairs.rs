@@ -1,8 +1,8 @@
 //! Which loads and stores `ldp` and `stp` can merge.
 
-use minicc_codegen::frame::{Area, Frame, StackAddress};
-use minicc_codegen::machine::{Located, Reg};
-use minicc_codegen::pairs::{self, Access, Base, Pairing};
+use minicc_codegen::frame::StackAddress;
+use minicc_codegen::machine::Reg;
+use minicc_codegen::pairs::{Access, Base, Pairing};
 
 use crate::inst::{Address, Inst, Pseudo, SP, Transferred};
 
@@ -32,7 +32,8 @@ impl Pairing for Inst {
         };
         let bytes = what.bytes() * if reg.is_some() { 1 } else { 2 };
         let reg = reg.filter(|_| what.bytes_log2 >= 2 && !what.is_volatile);
-        Some(Access { is_load, reg, base, offset, bytes, has_writeback: matches!(address, Address::Writeback { .. }) })
+        let step = if let Address::Writeback { step, .. } = address { Some(step.into()) } else { None };
+        Some(Access { is_load, reg, base, offset, bytes, step })
     }
 
     fn is_barrier(&self) -> bool {
@@ -42,22 +43,12 @@ impl Pairing for Inst {
             _ => parts(self).is_some_and(|(_, what, ..)| what.is_volatile),
         }
     }
-}
 
-pub fn pair_accesses(insts: &mut Vec<Located<Inst>>, frame: &Frame) {
-    pairs::pair_accesses(insts, |[lower, upper], regs| {
+    fn pair([lower, upper]: [&Self; 2], regs: [Reg; 2], offset: i64) -> Option<Self> {
         let (is_load, what, _, address) = parts(lower)?;
-        let offset = match address {
-            Address::Writeback { moved, step, .. } if is_load || regs[1] != moved => step.into(),
-            Address::Stack(address) if frame.is_needed() || matches!(address.area, Area::Near | Area::Outgoing) => {
-                frame.resolve(address).1
-            }
-            Address::Offset(_, offset) => offset.into(),
-            _ => return None,
-        };
         (what == parts(upper)?.1 && what.pair_reaches(offset)).then_some(match is_load {
             true => Inst::LoadPair { what, to: regs, address },
             false => Inst::StorePair { what, from: regs, address },
         })
-    });
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use minicc_codegen::emit::{ObjectFile, Place, Relocation, SectionKind};
 use minicc_codegen::machine::{Reg, RegSet, Runtime, Symbol};
-use object::elf;
+use object::elf::{self, SectionFlags, SectionType};
 
 use crate::inst::{LR, core_name, register_list};
 
@@ -86,17 +86,22 @@ fn append(object: &mut ObjectFile, section: usize, word: u32, refers_to: Option<
     section.bytes.extend(word.to_le_bytes());
 }
 
+/// The section with this prefix that goes with a section of code.
+fn companion(object: &mut ObjectFile, code: usize, prefix: &str, ty: SectionType, flags: SectionFlags) -> usize {
+    let name = &object.sections[code].kind.name;
+    object.section(&SectionKind::new([prefix, if name == ".text" { "" } else { name }].concat(), ty, flags))
+}
+
 pub fn add_tables(object: &mut ObjectFile) {
-    let mut linked_routines = rustc_hash::FxHashSet::default();
+    let (mut linked_routines, mut latest) = (rustc_hash::FxHashSet::default(), None);
     for function in 0..object.functions.len() {
         let function = &object.functions[function];
         let (code, offset, opcodes) = (function.section, function.offset, function.notes);
-        let name = &object.sections[code].kind.name;
-        let [index_name, table_name] =
-            [".ARM.exidx", ".ARM.extab"].map(|prefix| format!("{prefix}{}", if name == ".text" { "" } else { name }));
-        let index =
-            object.section(&SectionKind::new(index_name, elf::SHT_ARM_EXIDX, elf::SHF_ALLOC | elf::SHF_LINK_ORDER));
-        object.sections[index].link = Some(code);
+        let index = match latest {
+            Some((section, index)) if section == code => index,
+            _ => companion(object, code, ".ARM.exidx", elf::SHT_ARM_EXIDX, elf::SHF_ALLOC | elf::SHF_LINK_ORDER),
+        };
+        (object.sections[index].link, latest) = (Some(code), Some((code, index)));
         let entry = object.sections[index].size();
         append(object, index, 0, Some((code, offset)));
         let routine = match opcodes.len() {
@@ -109,7 +114,7 @@ pub fn add_tables(object: &mut ObjectFile) {
                 Runtime::ShortUnwinder
             }
             count => {
-                let table = object.section(&SectionKind::new(table_name, elf::SHT_PROGBITS, elf::SHF_ALLOC));
+                let table = companion(object, code, ".ARM.extab", elf::SHT_PROGBITS, elf::SHF_ALLOC);
                 append(object, index, 0, Some((table, object.sections[table].size())));
                 let header = [0x81, (count - 2).div_ceil(4) as u8];
                 // A zero word ends the list of handlers, which is empty.

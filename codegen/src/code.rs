@@ -111,6 +111,24 @@ impl<I: Instruction> Code<I> {
         self.items.extend(rest);
     }
 
+    /// Passes each instruction that `wants` picks to `replace`, which emits what stands for it. Says whether there was
+    /// any.
+    pub fn expand(&mut self, wants: impl Fn(&I) -> bool, mut replace: impl FnMut(&mut Self, I)) -> bool {
+        let Some(first) = self.items.iter().position(|item| matches!(item, Item::Inst(inst, _) if wants(inst))) else {
+            return false;
+        };
+        for item in self.items.split_off(first) {
+            match item {
+                Item::Inst(inst, origin) if wants(&inst) => {
+                    self.origin = origin;
+                    replace(self, inst);
+                }
+                item => self.items.push(item),
+            }
+        }
+        true
+    }
+
     pub fn offsets(&self) -> Offsets<'_> {
         Offsets { labels: &self.labels, tables: &self.tables }
     }

@@ -11,6 +11,7 @@ pub mod legalise;
 pub mod machine;
 mod options;
 pub mod pairs;
+mod partition;
 mod pipeline;
 mod prepare;
 mod regalloc;

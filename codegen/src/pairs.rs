@@ -3,7 +3,9 @@
 //! A target runs this before allocation, when no register is in the way, and again after it for spills and reloads.
 //! A later load moves up to the earlier one, and an earlier store moves down to the later one.
 
-use crate::frame::Area;
+use smallvec::SmallVec;
+
+use crate::frame::{Area, Frame, StackAddress};
 use crate::machine::{Instruction, Kind, Located, Reg, RegSet};
 
 /// How far apart two accesses may be.
@@ -26,7 +28,8 @@ pub struct Access {
     pub base: Base,
     pub offset: i64,
     pub bytes: i64,
-    pub has_writeback: bool,
+    /// How far it moves its base.
+    pub step: Option<i64>,
 }
 
 pub trait Pairing: Instruction {
@@ -36,6 +39,10 @@ pub trait Pairing: Instruction {
 
     /// Whether it is `Kind::Plain`, and yet no access may move past it.
     fn is_barrier(&self) -> bool;
+
+    /// The pair of two accesses, the lower first, if the target has one that can hold `offset`. It keeps the lower
+    /// one's address.
+    fn pair(halves: [&Self; 2], regs: [Reg; 2], offset: i64) -> Option<Self>;
 }
 
 impl Access {
@@ -51,12 +58,24 @@ impl Access {
     /// For two that could be a pair, whether this one has the lower address.
     fn is_below(&self, later: &Self) -> Option<bool> {
         let is_alike = (self.is_load, self.bytes, self.base) == (later.is_load, later.bytes, later.base);
-        if !is_alike || later.has_writeback || self.is_load && self.reg == later.reg {
+        if !is_alike || later.step.is_some() || self.is_load && self.reg == later.reg {
             return None;
         }
         match later.offset - self.offset {
             distance if distance == self.bytes => Some(true),
-            distance => (distance == -self.bytes && !self.has_writeback).then_some(false),
+            distance => (distance == -self.bytes && self.step.is_none()).then_some(false),
+        }
+    }
+
+    /// The offset or the step that a pair at this address must hold, if there can be one.
+    fn offset_of_pair(&self, regs: [Reg; 2], frame: &Frame) -> Option<i64> {
+        match (self.base, self.step) {
+            (Base::Reg(moved), Some(step)) => (!regs.contains(&moved)).then_some(step),
+            (Base::Stack(area), _) => {
+                let is_final = frame.is_needed() || matches!(area, Area::Near | Area::Outgoing);
+                is_final.then(|| frame.resolve(StackAddress { area, offset: self.offset }).1)
+            }
+            _ => Some(self.offset),
         }
     }
 
@@ -68,33 +87,41 @@ impl Access {
         inst.operands(&mut |&mut reg, role| {
             let is_base = Base::Reg(reg) == self.base;
             clashes |= Some(reg) == self.reg && (self.is_load || role.is_def()) && !is_zero_register(reg);
-            clashes |= role.is_def() && (is_base || reg == I::STACK_POINTER) || is_base && self.has_writeback;
+            clashes |= role.is_def() && (is_base || reg == I::STACK_POINTER) || is_base && self.step.is_some();
         });
         !clashes
     }
 }
 
-/// `join` makes the pair of two accesses, the lower first, if the target has one. It keeps the lower one's address.
-pub fn pair_accesses<I: Pairing>(insts: &mut Vec<Located<I>>, join: impl Fn([&I; 2], [Reg; 2]) -> Option<I>) {
-    let half = |inst: &I| inst.access().filter(|it| it.base != Base::Unknown).and_then(|it| Some((it, it.reg?)));
-    let mut has_paired = false;
-    // The last instruction is the terminator.
-    let end = insts.len().saturating_sub(1);
-    for at in 0..end.saturating_sub(1) {
-        let Some((first, first_reg)) = half(&insts[at].inst) else { continue };
+/// The access and its register, if the instruction could be half of a pair.
+fn half<I: Pairing>(each: &Located<I>) -> Option<(Access, Reg)> {
+    each.inst.access().filter(|access| access.base != Base::Unknown).and_then(|access| Some((access, access.reg?)))
+}
+
+pub fn pair_accesses<I: Pairing>(insts: &mut Vec<Located<I>>, frame: &Frame) {
+    let mut halves = SmallVec::<[_; 16]>::new();
+    for (at, each) in insts.iter().enumerate() {
+        if let Some(half) = half(each) {
+            halves.push((at, half));
+        }
+    }
+    let (mut rest, mut has_paired) = (&halves[..], false);
+    while let Some(&(at, (first, first_reg))) = rest.split_off_first() {
         // A load that overwrites its own base changes what the later one would have read.
         if first.is_load && Base::Reg(first_reg) == first.base {
             continue;
         }
-        for later in (at + 1..end).take(WINDOW) {
-            let Some((second, second_reg)) = half(&insts[later].inst) else { continue };
-            let pair = match first.is_below(&second) {
-                Some(true) => join([&insts[at].inst, &insts[later].inst], [first_reg, second_reg]),
-                Some(false) => join([&insts[later].inst, &insts[at].inst], [second_reg, first_reg]),
-                None => None,
+        for &(later, (second, second_reg)) in rest.iter().take_while(|half| half.0 <= at + WINDOW) {
+            let (lower, places, regs) = match first.is_below(&second) {
+                Some(true) => (first, [at, later], [first_reg, second_reg]),
+                Some(false) => (second, [later, at], [second_reg, first_reg]),
+                None => continue,
             };
             let (moved, kept, dropped) = if first.is_load { (second, at, later) } else { (first, later, at) };
-            if let Some(pair) = pair
+            // Either may be in a pair by now.
+            if places.iter().all(|&place| half(&insts[place]).is_some())
+                && let Some(offset) = lower.offset_of_pair(regs, frame)
+                && let Some(pair) = I::pair(places.map(|place| &insts[place].inst), regs, offset)
                 && insts[at + 1..later].iter_mut().all(|each| moved.can_pass(&mut each.inst))
             {
                 (insts[kept].inst, insts[dropped].inst, has_paired) = (pair, I::unreachable(), true);

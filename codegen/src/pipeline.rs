@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use cranelift_entity::EntityRef;
 use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, Symbols, Target, parallel};
+use minicc_ir::{Function, Global, Module, Op, OptLevel, Span, SymbolKind, Symbols, Target, parallel};
 
 use crate::emit::{self, Emitted, FunctionDebug, Placement, SourceFiles};
 use crate::machine::Machine;
@@ -28,6 +28,15 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn target(&self) -> Target {
         self.symbols.target
+    }
+
+    /// The symbol that an alias is another name for, and any other symbol itself.
+    pub(crate) fn resolve_alias(&self, mut global: Global) -> Global {
+        for _ in 0..self.symbols.table.len() {
+            let SymbolKind::Alias(target) = self.symbols[global].kind else { break };
+            global = target;
+        }
+        global
     }
 }
 
@@ -170,7 +179,7 @@ fn compile_function<M: Machine>(
 fn referenced_symbols(cx: &Context, functions: &[(Global, &mut Function)]) -> Vec<bool> {
     let mut is_referenced = vec![false; cx.symbols.table.len()];
     for (_, func) in functions {
-        for leaf in func.leaves() {
+        for leaf in func.addresses() {
             if let Op::Global(global) = func.op(leaf) {
                 is_referenced[global.index()] = true;
             }

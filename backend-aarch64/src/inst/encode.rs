@@ -2,6 +2,7 @@
 
 use minicc_codegen::emit::Encoder;
 use minicc_codegen::machine::{Callee, Reg};
+use minicc_ir::low_bits;
 use object::elf::{self, RelocationType};
 
 use super::*;
@@ -39,12 +40,12 @@ fn signed_field(value: i64, bits: u32) -> u32 {
 pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
     let word = match *inst {
         Inst::Alu { op, size, to, a, b } => sf(size) | alu(op, b) | regs(to, a, NO_REG),
-        Inst::Binary { op, size, to, a, b } => op.bits() | sf(size) | regs(to, a, b),
+        Inst::Binary { op, size, to, a, b } => op as u32 | sf(size) | regs(to, a, b),
         Inst::Unary { op, size, to, from } => {
             let whole = u32::from(op == UnaryOp::Rev && size == Size::X) << 10;
-            op.bits() | sf(size) | whole | regs(to, from, NO_REG)
+            op as u32 | sf(size) | whole | regs(to, from, NO_REG)
         }
-        Inst::Multiply { op, size, to, a, b, sum } => op.bits() | sf(size) | number(sum) << 10 | regs(to, a, b),
+        Inst::Multiply { op, size, to, a, b, sum } => op as u32 | sf(size) | number(sum) << 10 | regs(to, a, b),
         Inst::Field { signed, size, to, from, field } => {
             (if signed { 0x1300_0000 } else { 0x5300_0000 }) | bit_field(size, field) | regs(to, from, NO_REG)
         }
@@ -52,7 +53,7 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
         Inst::Funnel { size, to, high, low, lsb } => {
             0x1380_0000 | sf_n(size) | u32::from(lsb) << 10 | regs(to, high, low)
         }
-        Inst::Select { op, size, to, a, b, cond } => op.bits() | sf(size) | (cond as u32) << 12 | regs(to, a, b),
+        Inst::Select { op, size, to, a, b, cond } => op as u32 | sf(size) | (cond as u32) << 12 | regs(to, a, b),
         Inst::CompareIf { size, a, b, cond, otherwise } => {
             let second = match b {
                 SmallOperand::Reg(b) => 1 << 30 | number(b) << 16,
@@ -92,9 +93,9 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
         Inst::LoadPair { what, to, address } => pair(what, to, address) | 1 << 22,
         Inst::StorePair { what, from, address } => pair(what, from, address),
         Inst::Ordered { op, bytes_log2, reg, base } => {
-            op.bits() | u32::from(bytes_log2) << 30 | regs(reg, base, NO_REG)
+            op as u32 | u32::from(bytes_log2) << 30 | regs(reg, base, NO_REG)
         }
-        Inst::System(op) => op.bits(),
+        Inst::System(op) => op as u32,
         Inst::Call { callee: Callee::Direct(symbol), .. } => {
             out.relocate(elf::R_AARCH64_CALL26, symbol.into());
             0x9400_0000
@@ -127,9 +128,9 @@ pub(super) fn encode(inst: &Inst, out: &mut Encoder) {
 
 fn float(inst: &Inst) -> u32 {
     match *inst {
-        Inst::FloatBinary { op, size, to, a, b } => op.bits() | ftype(size) | regs(to, a, b),
-        Inst::FloatUnary { op, size, to, from } => op.bits() | ftype(size) | regs(to, from, NO_REG),
-        Inst::Fused { op, size, to, a, b, sum } => op.bits() | ftype(size) | number(sum) << 10 | regs(to, a, b),
+        Inst::FloatBinary { op, size, to, a, b } => op as u32 | ftype(size) | regs(to, a, b),
+        Inst::FloatUnary { op, size, to, from } => op as u32 | ftype(size) | regs(to, from, NO_REG),
+        Inst::Fused { op, size, to, a, b, sum } => op as u32 | ftype(size) | number(sum) << 10 | regs(to, a, b),
         Inst::FloatCompare { size, a, b: ZR } => 0x1e20_2008 | ftype(size) | number(a) << 5,
         Inst::FloatCompare { size, a, b } => 0x1e20_2000 | ftype(size) | regs(NO_REG, a, b),
         Inst::FloatCompareIf { size, a, b, cond, otherwise } => {
@@ -137,9 +138,9 @@ fn float(inst: &Inst) -> u32 {
         }
         Inst::FloatSelect { size, to, a, b, cond } => 0x1e20_0c00 | ftype(size) | (cond as u32) << 12 | regs(to, a, b),
         Inst::FloatMove { size, to, value } => 0x1e20_1000 | ftype(size) | value.encoding() << 13 | number(to),
-        Inst::Convert { op, int, float, to, from } => op.bits() | sf(int) | ftype(float) | regs(to, from, NO_REG),
-        Inst::Fixed { op: op @ FixedOp::MoveVector, to, from } => op.bits() | regs(to, from, from),
-        Inst::Fixed { op, to, from } => op.bits() | regs(to, from, NO_REG),
+        Inst::Convert { op, int, float, to, from } => op as u32 | sf(int) | ftype(float) | regs(to, from, NO_REG),
+        Inst::Fixed { op: op @ FixedOp::MoveVector, to, from } => op as u32 | regs(to, from, from),
+        Inst::Fixed { op, to, from } => op as u32 | regs(to, from, NO_REG),
         Inst::FillVector { to, value } => value.encode(to),
         Inst::Neon(neon) => neon.encode(),
         Inst::Fields(ref fields) => fields.encode(),

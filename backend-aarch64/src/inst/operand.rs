@@ -231,27 +231,8 @@ impl Test {
     }
 }
 
-/// An operation of which only the name and the fixed bits differ from its kin.
-macro_rules! opcodes {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident $text:literal $bits:literal,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-        pub enum $name { $($variant,)* }
-
-        impl $name {
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-
-            /// The instruction in its smallest size, with every register 0.
-            pub fn bits(self) -> u32 {
-                match self { $(Self::$variant => $bits,)* }
-            }
-        }
-    )*};
-}
-
-opcodes! {
+// The bits are those of the instruction in its smallest size, with every register 0.
+minicc_codegen::opcodes! {
     BinaryOp {
         Udiv "udiv" 0x1ac0_0800,
         Sdiv "sdiv" 0x1ac0_0c00,

@@ -105,9 +105,8 @@ pub(super) fn print(inst: &Inst, out: &mut Printer) {
         }
         Inst::Multiply { op, size, to, a, b, sum } => {
             let [a, b] = [a, b].map(|reg| general(if op.is_long() { Size::W } else { size }, reg));
-            let alone = ["mul", "mneg", "smull", "smnegl", "umull", "umnegl"][op as usize];
             match sum {
-                ZR => line!(out, "{alone}\t{}, {a}, {b}", general(size, to)),
+                ZR => line!(out, "{}\t{}, {a}, {b}", without_sum(op), general(size, to)),
                 _ => line!(out, "{}\t{}, {a}, {b}, {}", op.name(), general(size, to), general(size, sum)),
             }
         }
@@ -220,6 +219,17 @@ fn print_float(inst: &Inst, out: &mut Printer) {
         Inst::Fields(ref fields) => fields.print(x(fields.base), out),
         Inst::SetHighHalf { to, from, .. } => line!(out, "fmov\t{}.d[1], {}", Named(b'v', to), x(from)),
         _ => unreachable!("`finish` leaves no {inst:?}"),
+    }
+}
+
+fn without_sum(op: MultiplyOp) -> &'static str {
+    match op {
+        MultiplyOp::Madd => "mul",
+        MultiplyOp::Msub => "mneg",
+        MultiplyOp::Smaddl => "smull",
+        MultiplyOp::Smsubl => "smnegl",
+        MultiplyOp::Umaddl => "umull",
+        MultiplyOp::Umsubl => "umnegl",
     }
 }
 

@@ -224,9 +224,8 @@ fn logic(cx: &mut Cx, inst: Value, op: BinOp, [a, b]: [Value; 2]) {
 
 /// A constant as an immediate, if need be with other values for the bits that an `and` finds clear already.
 fn mask_for(cx: &Cx, op: BinOp, other: Value, bits: u64) -> Option<BitMask> {
-    let (size, form) = (size_of(cx, other), cx.forms.of(cx.func, other));
-    let is_known = op == BinOp::And && form.extends(Extension::Zero, form.unsigned_bits.into(), size.bits());
-    let live = low_bits(if is_known { form.unsigned_bits.into() } else { 64 });
+    let size = size_of(cx, other);
+    let live = low_bits(if op == BinOp::And { cx.forms.of(cx.func, other).set_bits(size.bits()) } else { 64 });
     [bits, bits & live, bits | !live].into_iter().find_map(|bits| BitMask::new(bits, size))
 }
 

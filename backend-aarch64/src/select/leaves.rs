@@ -3,7 +3,7 @@
 use minicc_codegen::frame::StackAddress;
 use minicc_codegen::machine::{Class, Label, Reg, Symbol, SymbolOffset};
 use minicc_codegen::select::Base;
-use minicc_ir::{Global, Op, RelocationModel, Type, Value};
+use minicc_ir::{Global, Op, RelocationModel, Type, Value, fold};
 
 use super::{Cx, into_temp};
 use crate::inst::{AluOp, FloatImm, Inst, Pseudo, Size, Via, constant_steps};
@@ -36,9 +36,8 @@ pub fn constant(cx: &mut Cx, bits: u64) -> Reg {
 
 fn float_constant(cx: &mut Cx, ty: Type, bits: u64) -> Reg {
     let (class, size) = (Class::of(ty), Size::of(ty));
-    let value = if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
     // The class is part of a recipe, so the two zeros must be different instructions.
-    match FloatImm::new(value) {
+    match FloatImm::new(fold::float_value(ty, bits)) {
         _ if bits == 0 => cx.recipe(class, 1, Inst::Copy { class, to: TO, from: crate::inst::ZR }),
         Some(value) => cx.recipe(class, 1, Inst::FloatMove { size, to: TO, value }),
         None => {

@@ -4,6 +4,7 @@
 //! be, and the head of its file lists what selection promises in return.
 
 mod arithmetic;
+mod bit_tests;
 mod calls;
 mod conditions;
 mod fields;

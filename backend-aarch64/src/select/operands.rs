@@ -39,21 +39,13 @@ fn takes_operand(cx: &Cx, user: Value, is_shift: bool) -> bool {
 
 /// The value that has the same register, and is computed at the same size.
 fn without_free_casts(cx: &Cx, mut value: Value) -> Value {
-    while is_free_cast(cx, value)
+    while cx.is_free_cast(value)
         && cx.func.has_one_use(value)
         && size_of(cx, cx.func.arg(value, 0)) == size_of(cx, value)
     {
         value = cx.func.arg(value, 0);
     }
     value
-}
-
-fn is_free_cast(cx: &Cx, value: Value) -> bool {
-    match cx.func.op(value) {
-        Op::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::Trunc) => true,
-        Op::Cast(Cast::ZExt | Cast::SExt) => cx.forms.is_free_extension(cx.func, value),
-        _ => false,
-    }
 }
 
 /// A shift by a constant, of a register as it is.
@@ -73,7 +65,7 @@ fn as_plain_shift(cx: &Cx, value: Value, allows_rotation: bool) -> Option<(Value
     let (source, amount) = as_shift(cx, value, op)?;
     // One bit-field instruction for the shift and the mask below it is as short, and quicker.
     let ends_field = func.has_one_use(source)
-        && !is_free_cast(cx, source)
+        && !cx.is_free_cast(source)
         && field_of(cx, value).is_some_and(|it| it.source != source);
     let is_ready = extension.is_none_or(|extension| cx.forms.is_extended(func, source, extension, 32));
     (is_ready && !ends_field).then_some((source, shift, amount))
@@ -94,7 +86,7 @@ pub fn extended(cx: &Cx, value: Value) -> Option<Folded> {
         field_of(cx, value).filter(|field| field.lsb == 0 && field.shift <= 4 && field.shift + field.width < bits)?;
     let extend = Extend::from_bits(field.width, field.signed)?;
     let extension = if field.signed { Extension::Sign } else { Extension::Zero };
-    let is_free = |value| func.op(value) != Op::Cast(Cast::Trunc) && is_free_cast(cx, value);
+    let is_free = |value| func.op(value) != Op::Cast(Cast::Trunc) && cx.is_free_cast(value);
     if is_free(value) || cx.forms.of(func, field.source).extends(extension, field.width, bits.max(32)) {
         return None;
     }

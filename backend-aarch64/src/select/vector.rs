@@ -351,7 +351,8 @@ fn compare(cx: &Cx, pred: IntPred, [a, b]: [Value; 2]) -> Choice {
     }
 }
 
-/// An `Unzip` of wider lanes as an instruction for each half, if they absorb other work. An upper half of zeros needs none.
+/// An `Unzip` of wider lanes as an instruction for each half, if they absorb other work. An upper half of zeros needs
+/// none.
 fn narrowings(cx: &Cx, odd: bool, [a, b]: [Value; 2]) -> Option<(Choice, Option<Choice>)> {
     let lanes = Lanes::of(cx.func.ty(a));
     let narrowing = |value| {

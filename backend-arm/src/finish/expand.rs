@@ -4,7 +4,6 @@ use minicc_codegen::code::{Code, Item, TableStorage};
 use minicc_codegen::machine::{Label, Reg};
 use minicc_ir::RmwOp;
 
-use super::rewrite;
 use crate::frame::PAGE_BYTES;
 use crate::inst::*;
 
@@ -20,7 +19,7 @@ pub fn expand_sequences(code: &mut Code<Inst>) {
         Op::Atomic(_) | Op::ProbeStack(_) | Op::Table(_) | Op::TableLoad { .. } => true,
         _ => false,
     };
-    rewrite(code, is_sequence, |code, mut inst| match inst.op {
+    code.expand(is_sequence, |code, mut inst| match inst.op {
         Op::LoadLiteral { rt, literal: Literal::Symbol(target, reference, _), .. } => {
             let anchor = code.new_label();
             code.emit(Inst::literal(Width::Word, rt, Literal::Symbol(target, reference, anchor)));
@@ -95,7 +94,7 @@ pub fn expand_far_references(code: &mut Code<Inst>) -> bool {
         Op::BranchOnZero { is_far, .. } => is_far,
         _ => false,
     };
-    rewrite(code, is_far, |code, inst| match inst.op {
+    code.expand(is_far, |code, inst| match inst.op {
         Op::BranchOnZero { cond, rn, target, .. } => {
             code.emit(Inst::compare(CompareOp::Cmp, rn, Operand::ZERO));
             code.emit(Inst::branch(cond, target));

@@ -1,50 +1,70 @@
-//! Makes instructions 16 bits long where nothing needs the flags that the short forms set, and forms `cbz`.
+//! Makes instructions 16 bits long where nothing needs the flags that the short forms set, forms `cbz`, and puts an
+//! `it` before each run of up to four instructions on one condition and its opposite.
 
 use minicc_codegen::code::{Code, Item};
 use minicc_codegen::machine::{Instruction, Kind, Label};
 
 use crate::inst::*;
 
-pub fn narrow(code: &mut Code<Inst>) {
+/// Rebuilds the code after `start`.
+pub fn narrow(code: &mut Code<Inst>, start: Inst) {
     let live_after = live_flags(code);
     let mut is_passed = vec![false; code.labels.len()];
-    let mut kept = 0;
-    for (at, live) in live_after.into_iter().enumerate() {
-        let (before, rest) = code.items.split_at_mut(at);
-        match &mut rest[0] {
+    let mut items = Vec::with_capacity(code.items.len() + code.items.len() / 8 + 16);
+    let mut last_it = None;
+    items.push(Item::Inst(start, None.into()));
+    for (mut item, live) in code.items.drain(..).zip(live_after) {
+        match &mut item {
             Item::Label(label) => is_passed[label.0 as usize] = true,
-            Item::Inst(inst, _) => {
-                if let Some(Item::Inst(previous, _)) = before[..kept].last()
+            Item::Inst(inst, origin) => {
+                if let Some(Item::Inst(previous, _)) = items.last()
                     && let Some(both) = fused(previous, inst, |target| live.is_empty() && !is_passed[target.0 as usize])
                 {
                     inst.op = both;
-                    kept -= 1;
+                    items.pop();
                 }
                 shorten(inst, live);
+                if inst.is_conditional() && !last_it.is_some_and(|at| lengthen_it_block(&mut items[at..], inst.cond)) {
+                    last_it = Some(items.len());
+                    items.push(Item::Inst(Op::IfThen { first: inst.cond, mask: 8 }.into(), *origin));
+                }
             }
             _ => {}
         }
-        if kept < at {
-            code.items.swap(kept, at);
-        }
-        kept += 1;
+        items.push(item);
     }
-    code.items.truncate(kept);
+    code.items = items;
+}
+
+/// Given an `it` and all that follows it, makes room in its block for one more instruction if it can.
+fn lengthen_it_block(items: &mut [Item<Inst>], cond: Cond) -> bool {
+    let [Item::Inst(Inst { op: Op::IfThen { first, mask }, .. }, _), rest @ ..] = items else { return false };
+    let count = 4 - mask.trailing_zeros() as usize;
+    let fits = count < 4 && rest.len() == count && [*first, first.inverse()].contains(&cond);
+    if fits {
+        // The bit that ends the block makes way for the condition's lowest.
+        *mask = *mask & !(16 >> count) | (cond as u8 & 1) << (4 - count) | 8 >> count;
+    }
+    fits
 }
 
 /// One instruction that does the work of a jump and of what comes before it.
 fn fused(first: &Inst, jump: &Inst, suits_cbz: impl FnOnce(Label) -> bool) -> Option<Op> {
     match (&first.op, &jump.op) {
-        _ if first.is_conditional() => None,
         (
             &Op::Compare { op: CompareOp::Cmp, rn, operand: Operand::ZERO },
             &Op::Branch { cond: cond @ (Cond::Eq | Cond::Ne), target, .. },
-        ) => (is_low(rn) && suits_cbz(target)).then_some(Op::BranchOnZero { cond, rn, target, is_far: false }),
+        ) => (is_low(rn) && !first.is_conditional() && suits_cbz(target)).then_some(Op::BranchOnZero {
+            cond,
+            rn,
+            target,
+            is_far: false,
+        }),
         // Loading the program counter needs an aligned address, and the Thumb bit that every label's address has.
         (
             &Op::Memory { is_load: true, width: Width::Word, rt, address, may_merge: true },
             &Op::ComputedJump { rm, is_last_use: true },
-        ) if rt == rm => Some(Inst::load(Width::Word, PC, address).op),
+        ) if rt == rm && !first.is_conditional() => Some(Inst::load(Width::Word, PC, address).op),
         _ => None,
     }
 }

@@ -2,20 +2,19 @@
 
 use minicc_codegen::machine::{Class, Instruction, Kind, Located, Reg};
 use minicc_codegen::pairs::remove_blanks;
-use minicc_ir::Block;
+use smallvec::SmallVec;
 
 use super::{Function, Insts, WINDOW, writes};
 use crate::inst::*;
 
 /// The flags that are live out of each block.
 pub fn live_out(func: &Function) -> Vec<FlagSet> {
-    let live_in =
-        |block: Block, out| func[block].insts.iter().rev().fold(out, |live, each| each.inst.flags_live_before(live));
-    // In most functions no flag crosses an edge.
-    if func.block_ids().all(|block| live_in(block, FlagSet::empty()).is_empty()) {
+    if !func.flags_cross_edges {
         return vec![FlagSet::empty(); func.blocks.len()];
     }
-    super::live_out(func, live_in)
+    super::live_out(func, |block, out| {
+        func[block].insts.iter().rev().fold(out, |live, each| each.inst.flags_live_before(live))
+    })
 }
 
 pub fn merge_compares(func: &mut Function, live_out: &[FlagSet]) {
@@ -90,7 +89,7 @@ pub fn settle_tests(func: &mut Function) {
     for block in func.block_ids() {
         let mut insts = std::mem::take(&mut func[block].insts);
         // Where the last two instructions that wrote the flags are.
-        let (mut writers, mut has_removed) = ([None; 2], false);
+        let (mut writers, mut has_removed, mut unused) = ([None; 2], false, SmallVec::<[usize; 4]>::new());
         for at in 0..insts.len() {
             let inst = &insts[at].inst;
             if !inst.writes_flags() {
@@ -104,15 +103,16 @@ pub fn settle_tests(func: &mut Function) {
                 has_removed = true;
             } else {
                 writers = [writers[1], Some(at)];
+                unused.extend((insts[at].inst.sole_result() == Some(UNUSED)).then_some(at));
+            }
+        }
+        for at in unused {
+            if let Op::Alu { rd, .. } | Op::Move { rd, .. } = &mut insts[at].inst.op {
+                *rd = func.new_virtual(Class::General);
             }
         }
         if has_removed {
             remove_blanks(&mut insts);
-        }
-        for each in &mut insts {
-            if let Op::Alu { rd: rd @ UNUSED, .. } | Op::Move { rd: rd @ UNUSED, .. } = &mut each.inst.op {
-                *rd = func.new_virtual(Class::General);
-            }
         }
         func[block].insts = insts;
     }

@@ -10,6 +10,7 @@ use std::ops::BitOr;
 use cranelift_entity::EntityRef;
 use minicc_codegen::Context;
 use minicc_codegen::machine::{Instruction, Located, MachineFunction, Reg};
+use minicc_codegen::pairs::pair_accesses;
 use minicc_ir::graph::reverse_postorder;
 use minicc_ir::target::Arch;
 use minicc_ir::{Block, OptLevel, Type};
@@ -34,7 +35,7 @@ pub fn before_allocation(cx: &Context, func: &mut Function) {
     flags::merge_compares(func, &flags::live_out(func));
     for block in &mut func.blocks {
         predicate::gather(&mut block.insts);
-        pairs::pair_accesses(&mut block.insts, &func.frame);
+        pair_accesses(&mut block.insts, &func.frame);
     }
 }
 
@@ -42,7 +43,7 @@ pub fn after_allocation(cx: &Context, func: &mut Function) {
     let optimises = cx.options.level != OptLevel::O0;
     for block in &mut func.blocks {
         if optimises && func.frame.body_size + func.frame.incoming_bytes > 0 {
-            pairs::pair_accesses(&mut block.insts, &func.frame);
+            pair_accesses(&mut block.insts, &func.frame);
         }
         replace_each(&mut block.insts, |inst| frame::resolve(&func.frame, inst).or_else(|| made_real(cx, inst)));
     }

@@ -1,10 +1,9 @@
 //! Which loads and stores `ldrd` and `strd` can merge.
 
-use minicc_codegen::frame::{Area, Frame, StackAddress};
+use minicc_codegen::frame::StackAddress;
 use minicc_codegen::machine::Reg;
-use minicc_codegen::pairs::{self, Access, Base, Pairing};
+use minicc_codegen::pairs::{Access, Base, Pairing};
 
-use super::Insts;
 use crate::inst::*;
 
 impl Pairing for Inst {
@@ -26,25 +25,17 @@ impl Pairing for Inst {
             Address::Stack(StackAddress { area, offset }) => (Base::Stack(area), offset),
             Address::Indexed(..) => (Base::Unknown, 0),
         };
-        Some(Access { is_load, reg, base, offset, bytes, has_writeback: matches!(address, Address::Update { .. }) })
+        let step = if let Address::Update { step, .. } = address { Some(step.into()) } else { None };
+        Some(Access { is_load, reg, base, offset, bytes, step })
     }
 
     fn is_barrier(&self) -> bool {
         matches!(self.op, Op::Atomic(_) | Op::LoadExclusive { .. } | Op::Fixed(_) | Op::ProbeStack(_))
     }
-}
 
-pub fn pair_accesses(insts: &mut Insts, frame: &Frame) {
-    pairs::pair_accesses(insts, |[lower, _], rt| {
+    fn pair([lower, _]: [&Self; 2], rt: [Reg; 2], offset: i64) -> Option<Self> {
         let Op::Memory { is_load, address, .. } = lower.op else { return None };
-        let offset = match address {
-            Address::Update { base, updated, step, .. } if !rt.contains(&base) && !rt.contains(&updated) => step.into(),
-            Address::Stack(address) if frame.is_needed() || matches!(address.area, Area::Near | Area::Outgoing) => {
-                frame.resolve(address).1
-            }
-            Address::Offset(_, offset) => offset.into(),
-            _ => return None,
-        };
-        is_word_offset(offset).then(|| Op::Pair { is_load, rt, address }.into())
-    });
+        let stores_base = matches!(address, Address::Update { base, .. } if rt.contains(&base));
+        (is_word_offset(offset) && !stores_base).then(|| Op::Pair { is_load, rt, address }.into())
+    }
 }

@@ -132,6 +132,6 @@ fn step_by_multiple(inst: &mut Inst) {
         && is_low(rt)
         && is_low(base)
     {
-        inst.op = Op::Multiple { is_load, base, regs: RegSet::of(rt), updates: true };
+        inst.op = Op::Multiple { is_load, base, rt };
     }
 }

@@ -104,12 +104,10 @@ impl Inst {
                 rt.iter_mut().for_each(|reg| visit(reg, Use));
                 address.visit(visit);
             }
-            Op::Multiple { is_load, base, regs, updates } => {
+            Op::Multiple { is_load, base, rt } => {
                 visit(base, Use);
-                regs.iter().for_each(|mut reg| visit(&mut reg, if *is_load { Def } else { Use }));
-                if *updates {
-                    visit(base, Def);
-                }
+                visit(rt, if *is_load { Def } else { Use });
+                visit(base, Def);
             }
             Op::Push(regs) => regs.iter().for_each(|mut reg| visit(&mut reg, Use)),
             Op::Pop(regs) => regs.iter().for_each(|mut reg| visit(&mut reg, Def)),

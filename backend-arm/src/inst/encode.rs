@@ -17,7 +17,7 @@ fn imm12(value: u32) -> u32 {
     (value >> 11 & 1) << 26 | (value >> 8 & 7) << 12 | value & 0xff
 }
 
-pub fn imm16(value: u16) -> u32 {
+fn imm16(value: u16) -> u32 {
     u32::from(value >> 12) << 16 | imm12(value.into())
 }
 
@@ -115,10 +115,7 @@ impl Inst {
                 Some(any_two(0xba00 | (op as u32 & 0x30) << 2, rd, rm))
             }
             Op::Memory { is_load, width, rt, address, .. } if is_low(rt) => narrow_access(is_load, width, rt, address),
-            Op::Multiple { is_load, base, regs, updates } => {
-                let fits = is_low(base) && regs.0 < 256 && updates != (is_load && regs.contains(base));
-                fits.then(|| 0xc000 | bit(is_load, 11) | at(base, 8) | regs.0 as u32)
-            }
+            Op::Multiple { is_load, base, rt } => Some(0xc000 | bit(is_load, 11) | at(base, 8) | 1 << rt.number()),
             Op::Push(regs) => narrow_list(regs, LR).map(|list| 0xb400 | list),
             Op::Pop(regs) => narrow_list(regs, PC).map(|list| 0xbc00 | list),
             Op::Fixed(op) => (op as u32 <= 0xffff).then_some(op as u32),
@@ -175,9 +172,6 @@ impl Inst {
                     _ => unreachable!("{self:?} has no such address"),
                 };
                 0xe840_0000 | bit(is_load, 20) | at(rt[0], 12) | at(rt[1], 8) | mode
-            }
-            Op::Multiple { is_load, base, regs, updates } => {
-                0xe880_0000 | bit(updates, 21) | bit(is_load, 20) | at(base, 16) | regs.0 as u32
             }
             Op::Push(regs) => wide_list(regs, 0xe92d_0000, 0xf84d_0d04, 0xed2d_0b00),
             Op::Pop(regs) => wide_list(regs, 0xe8bd_0000, 0xf85d_0b04, 0xecbd_0b00),

@@ -69,7 +69,7 @@ impl Instruction for Inst {
             Op::Memory { address, .. } | Op::Pair { address, .. } => {
                 matches!(address, Address::Stack(_) | Address::Offset(SP, _))
             }
-            Op::Alu { rn: base, .. } | Op::AddWide { rn: base, .. } | Op::Multiple { base, .. } => base == SP,
+            Op::Alu { rn: base, .. } | Op::AddWide { rn: base, .. } => base == SP,
             Op::Move { rd, operand, .. } => rd == SP || operand == SP.into(),
             _ => matches!(self.op, Op::StackAddress { .. }),
         }

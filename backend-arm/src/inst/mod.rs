@@ -41,23 +41,7 @@ impl From<Op> for Inst {
     }
 }
 
-/// Declares an enum whose discriminants are bits of the encoding, with each variant's mnemonic.
-macro_rules! opcodes {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident $mnemonic:literal $bits:literal,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-        #[repr(u32)]
-        pub enum $name { $($variant = $bits,)* }
-
-        impl $name {
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $mnemonic,)* }
-            }
-        }
-    )*};
-}
-
-opcodes! {
+minicc_codegen::opcodes! {
     AluOp {
         And "and" 0, Bic "bic" 1, Orr "orr" 2, Orn "orn" 3, Eor "eor" 4,
         Add "add" 8, Adc "adc" 10, Sbc "sbc" 11, Sub "sub" 13, Rsb "rsb" 14,
@@ -254,12 +238,11 @@ pub enum Op {
         rt: [Reg; 2],
         address: Address,
     },
-    /// `ldm` and `stm`. Only after allocation, as are the next two.
+    /// The 16-bit `ldm` or `stm` of one register, which steps its base. Only after allocation, as are the next two.
     Multiple {
         is_load: bool,
         base: Reg,
-        regs: RegSet,
-        updates: bool,
+        rt: Reg,
     },
     /// Core registers, or a run of D registers.
     Push(RegSet),

@@ -168,9 +168,8 @@ impl Inst {
             Op::Pair { is_load, rt, address } => {
                 line!(either(is_load, "ldrd", "strd"); ""; r(rt[0]), r(rt[1]), address)
             }
-            Op::Multiple { is_load, base, regs, updates } => {
-                let base = format_args!("{}{}", r(base), either(updates, "!", ""));
-                line!(either(is_load, "ldm", "stm"); w; base, register_list(regs))
+            Op::Multiple { is_load, base, rt } => {
+                line!(either(is_load, "ldm", "stm"); ""; format_args!("{}!, {{{}}}", r(base), r(rt)))
             }
             Op::Push(regs) | Op::Pop(regs) => {
                 let is_push = matches!(self.op, Op::Push(_));

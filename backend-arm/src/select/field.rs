@@ -4,7 +4,7 @@ use minicc_codegen::machine::{Class, Reg};
 use minicc_ir::{BinOp, Cast, Op as Ir, Type, UnOp, Value, low_bits};
 
 use super::arithmetic::is_counted_condition;
-use super::{Cx, choose, conditions, constant, constant_reg, emit, emit_with, foldable, optimises_size, same_register};
+use super::{Cx, choose, conditions, constant, constant_reg, emit, emit_with, foldable, optimises_size};
 use crate::inst::*;
 
 /// `width` bits of the register of `source`, from bit `lsb` up, extended to 32.
@@ -50,7 +50,7 @@ impl Field {
     fn deepest(mut self, cx: &Cx) -> Self {
         // A few steps are all that code has which the mid end has seen.
         for _ in 0..8 {
-            let is_free = same_register(cx, self.source).is_some();
+            let is_free = cx.is_free_cast(self.source);
             let is_spared = cx.is_near(self.source) && !cx.is_needed(self.source) && !(self.is_top && self.lsb == 0);
             match (is_free || is_spared).then(|| self.through(cx)).flatten() {
                 Some(deeper) => self = deeper,
@@ -72,7 +72,7 @@ impl Field {
             _ => (lsb < end && (signed || !by_sign)).then(|| Self::at(cx, operand, lsb, end - lsb, by_sign)),
         };
         match func.op(source) {
-            _ if same_register(cx, source).is_some() => {
+            _ if cx.is_free_cast(source) => {
                 let inner = Self::at(cx, operand, lsb, width, signed);
                 (lsb + width <= bits_of(cx, operand)).then_some(Self { is_top: is_top || inner.is_top, ..inner })
             }
@@ -115,7 +115,7 @@ impl Field {
             _ => return None,
         };
         // A constant needs a register, which saves nothing unless it is set outside a loop.
-        let hoists = cx.out[func.block(cx.current)].loop_depth > 0 && !optimises_size(cx);
+        let hoists = cx.is_in_loop() && !optimises_size(cx);
         let suits = |&operand: &Value| match constant(cx, operand) {
             Some(_) => hoists,
             None => {

@@ -116,7 +116,7 @@ fn jump_table(cx: &mut Cx, switch: Value, id: SwitchId) {
     let entries = cx.out.tables[number as usize].len() as u32;
     // An interpreter's dispatch is copied to the end of each case, so its table must be apart and reach backwards.
     let block = cx.func.block(switch);
-    if cx.func.succs(block).len() >= LEAST_DISPATCH_TARGETS && cx.out[block].loop_depth > 0 && !optimises_size(cx) {
+    if cx.func.succs(block).len() >= LEAST_DISPATCH_TARGETS && cx.is_in_loop() && !optimises_size(cx) {
         let base = symbols::symbol_address(cx, Symbol::Table(cx.out.global, number).into(), true);
         return cx.emit(Op::TableLoad { base, index, table: number }.into());
     }
@@ -158,20 +158,10 @@ fn optimises_size(cx: &Cx) -> bool {
     cx.level() == OptLevel::Os
 }
 
-/// The operand of a cast that leaves its register as it is.
-fn same_register(cx: &Cx, value: Value) -> Option<Value> {
-    let is_free = match cx.func.op(value) {
-        Ir::Cast(Cast::Trunc | Cast::PtrToInt | Cast::IntToPtr) => true,
-        Ir::Cast(Cast::ZExt | Cast::SExt) => cx.forms.is_free_extension(cx.func, value),
-        _ => false,
-    };
-    is_free.then(|| cx.func.arg(value, 0))
-}
-
 /// Looks through casts that emit nothing and have no other user.
 fn peeled(cx: &Cx, mut value: Value) -> Value {
-    while let Some(inner) = same_register(cx, value).filter(|_| cx.func.has_one_use(value)) {
-        value = inner;
+    while cx.func.has_one_use(value) && cx.is_free_cast(value) {
+        value = cx.func.arg(value, 0);
     }
     value
 }

@@ -1,174 +1,20 @@
-//! An `ObjectFile` as the bytes of a relocatable ELF file: its symbol table, and what each relocation names.
+//! An `ObjectFile` as the bytes of a relocatable ELF file.
 
-use std::borrow::Cow;
-
-use minicc_ir::{Global, Linkage, SymbolKind, Visibility};
+use minicc_ir::Visibility;
 use object::Endianness;
-use object::elf::{self, RelocationType, SymbolBind, SymbolInfo, SymbolOther, SymbolSection, SymbolType};
+use object::elf::{self, SymbolInfo, SymbolOther};
 use object::write::elf::{FileHeader, Rel, SectionHeader, Sym, Writer};
-use rustc_hash::FxHashMap;
 
-use super::names::linker_name;
-use super::object_file::resolve_alias;
-use super::{ObjectFile, ObjectFormat, Place, Relocation};
+use super::symbol_table::{SymbolTable, bind_relocations};
+use super::{ObjectFile, ObjectFormat};
 use crate::Context;
-use crate::machine::Symbol;
-
-struct Entry<'a> {
-    name: Cow<'a, str>,
-    bind: SymbolBind,
-    ty: SymbolType,
-    visibility: Visibility,
-    section: Option<usize>,
-    /// For a symbol in no section.
-    special: SymbolSection,
-    value: u64,
-    size: u64,
-}
-
-impl<'a> Entry<'a> {
-    fn local(name: impl Into<Cow<'a, str>>, ty: SymbolType, section: Option<usize>, value: u64) -> Self {
-        let (name, bind, visibility) = (name.into(), elf::STB_LOCAL, Visibility::Default);
-        Self { name, bind, ty, visibility, section, special: elf::SHN_UNDEF, value, size: 0 }
-    }
-}
-
-/// The symbols in order of need. Entry `n` is the symbol of section `n`.
-struct SymbolTable<'a> {
-    cx: &'a Context<'a>,
-    format: &'a ObjectFormat,
-    entries: Vec<Entry<'a>>,
-    known: FxHashMap<Symbol, usize>,
-    /// The module's external symbols, made when a library routine is first looked for among them.
-    externals: Option<FxHashMap<&'a str, Global>>,
-    routines: FxHashMap<Cow<'a, str>, usize>,
-}
-
-impl<'a> SymbolTable<'a> {
-    fn new(cx: &'a Context<'a>, format: &'a ObjectFormat, object: &ObjectFile) -> Self {
-        let sections = (0..object.sections.len()).map(|index| Entry::local("", elf::STT_SECTION, Some(index), 0));
-        let (known, externals, routines) = Default::default();
-        let mut this = Self { cx, format, entries: sections.collect(), known, externals, routines };
-        let file = Entry::local(cx.module.source_name.as_str(), elf::STT_FILE, None, 0);
-        this.entries.push(Entry { special: elf::SHN_ABS, ..file });
-        for (index, section) in object.sections.iter().enumerate() {
-            this.entries.extend(section.mappings.iter().map(|&(offset, is_code)| {
-                Entry::local(if is_code { format.code_symbol } else { "$d" }, elf::STT_NOTYPE, Some(index), offset)
-            }));
-        }
-        for (global, symbol) in &cx.symbols.table {
-            if (symbol.is_emitted() || matches!(symbol.kind, SymbolKind::Alias(_)))
-                && symbol.linkage != Linkage::Private
-            {
-                this.entry(object, Symbol::Global(global));
-            }
-        }
-        this
-    }
-
-    fn entry(&mut self, object: &ObjectFile, symbol: Symbol) -> usize {
-        if let Some(&index) = self.known.get(&symbol) {
-            return index;
-        }
-        let symbols = self.cx.symbols;
-        let name = linker_name(symbols, symbol);
-        let found = object.find(self.cx, Place::Symbol(symbol));
-        let mut entry =
-            Entry::local(name, elf::STT_NOTYPE, found.map(|it| it.section), found.map_or(0, |it| it.offset));
-        match symbol {
-            Symbol::Global(global) => {
-                entry.size = found.map_or(0, |found| found.size);
-                self.describe(global, &mut entry);
-            }
-            Symbol::Routine(_) | Symbol::Runtime(_) => {
-                let all = || symbols.table.iter().map(|(global, symbol)| (symbol.name.as_str(), global)).collect();
-                if let Some(&global) = self.externals.get_or_insert_with(all).get(&*entry.name) {
-                    return self.entry(object, Symbol::Global(global));
-                }
-                let index = *self.routines.entry(entry.name.clone()).or_insert(self.entries.len());
-                if index < self.entries.len() {
-                    return index;
-                }
-                entry.bind = elf::STB_GLOBAL;
-            }
-            Symbol::Label(..) | Symbol::Table(..) => {}
-        }
-        self.known.insert(symbol, self.entries.len());
-        self.entries.push(entry);
-        self.entries.len() - 1
-    }
-
-    fn describe(&self, global: Global, entry: &mut Entry) {
-        let symbol = &self.cx.symbols[global];
-        match symbol.linkage {
-            Linkage::Internal | Linkage::Private if entry.section.is_some() => {}
-            Linkage::Weak => (entry.bind, entry.visibility) = (elf::STB_WEAK, symbol.visibility),
-            _ => (entry.bind, entry.visibility) = (elf::STB_GLOBAL, symbol.visibility),
-        }
-        match self.cx.symbols[resolve_alias(self.cx, global)].data() {
-            Some(data) if data.thread_local => entry.ty = elf::STT_TLS,
-            Some(data) if symbol.linkage == Linkage::Common && symbol.defined => {
-                (entry.ty, entry.special) = (elf::STT_OBJECT, elf::SHN_COMMON);
-                (entry.value, entry.size) = (symbol.align, data.size);
-            }
-            _ if entry.section.is_none() => {}
-            Some(_) => entry.ty = elf::STT_OBJECT,
-            None => (entry.ty, entry.value) = (elf::STT_FUNC, entry.value | u64::from(self.format.code_bit)),
-        }
-    }
-
-    /// The entry and the addend that a relocation is written with, unless it can be applied here and now.
-    fn bind(&mut self, object: &mut ObjectFile, section: usize, relocation: Relocation) -> Option<(usize, i64)> {
-        let Relocation { offset, kind, target, addend } = relocation;
-        let (is_local, is_function) = match target {
-            Place::Symbol(Symbol::Global(global)) => {
-                let data = self.cx.symbols[resolve_alias(self.cx, global)].data();
-                (self.cx.symbols[global].linkage.is_internal(), data.is_none())
-            }
-            _ => (true, false),
-        };
-        let found = object.find(self.cx, target).filter(|_| is_local);
-        if let Some(found) = found.filter(|found| found.section == section) {
-            let place = &mut object.sections[section].bytes[offset as usize..];
-            if (self.format.resolve)(kind, place, found.offset as i64 + addend - offset as i64) {
-                return None;
-            }
-        }
-        let can_use_section = |index: usize| {
-            // The linker moves each string of a merged section on its own, and finds it by the symbol.
-            let flags = object.sections[index].kind.flags;
-            let moves = flags.contains(elf::SHF_TLS) || flags.contains(elf::SHF_MERGE) && addend != 0;
-            !(moves || (self.format.keeps_symbol)(kind) || is_function && self.format.code_bit != 0)
-        };
-        Some(match (target, found) {
-            (Place::Symbol(symbol), _) if !found.is_some_and(|found| can_use_section(found.section)) => {
-                (self.entry(object, symbol), addend)
-            }
-            (_, found) => found.map(|found| (found.section, found.offset as i64 + addend)).expect("a missing section"),
-        })
-    }
-}
-
-type Bound = (u64, RelocationType, usize, i64);
-
-fn bind_relocations(table: &mut SymbolTable, object: &mut ObjectFile, section: usize) -> Vec<Bound> {
-    let relocations = std::mem::take(&mut object.sections[section].relocations);
-    let bind = |relocation: Relocation| {
-        let (entry, addend) = table.bind(object, section, relocation)?;
-        if let Some(store) = table.format.store_addend {
-            store(relocation.kind, &mut object.sections[section].bytes[relocation.offset as usize..], addend);
-        }
-        Some((relocation.offset, relocation.kind, entry, addend))
-    };
-    relocations.into_iter().filter_map(bind).collect()
-}
 
 pub(super) fn write(cx: &Context, format: &ObjectFormat, mut object: ObjectFile) -> object::write::Result<Vec<u8>> {
     let mut table = SymbolTable::new(cx, format, &object);
     let bound: Vec<_> = (0..object.sections.len()).map(|at| bind_relocations(&mut table, &mut object, at)).collect();
     let (entries, sections, is_rela) = (&table.entries, &object.sections, format.store_addend.is_none());
     let prefix = if is_rela { ".rela" } else { ".rel" };
-    let relocation_names: Vec<_> = sections.iter().map(|section| format!("{prefix}{}", section.kind.name)).collect();
+    let relocation_names: Vec<_> = sections.iter().map(|section| [prefix, &section.kind.name].concat()).collect();
     let mut order: Vec<_> = (0..entries.len()).collect();
     order.sort_by_key(|&at| (entries[at].bind != elf::STB_LOCAL, entries[at].ty != elf::STT_FILE));
 

@@ -2,12 +2,12 @@
 
 use std::fmt::Arguments;
 use std::io::Write;
-use std::ops::Range;
 
-use minicc_ir::{AsmPiece, Function, Global, Loc, Span};
+use minicc_ir::{AsmPiece, Function, Global, Loc};
 use object::elf::RelocationType;
 
-use super::dwarf::{FunctionDebug, Position, SourceFiles};
+use super::dwarf::FunctionDebug;
+use super::lines::{LineRow, LineTracker, source_of};
 use super::{Names, ObjectFormat, Place, Relocation};
 use crate::code::{Cfi, Code, Item, Offsets, Table};
 use crate::machine::{AsmOperand, AsmStatement, Instruction, Label, SymbolOffset, is_blank};
@@ -121,14 +121,6 @@ impl Encoder<'_> {
     }
 }
 
-/// Where the code of a source position starts.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct LineRow {
-    pub offset: u32,
-    pub position: Position,
-    pub ends_prologue: bool,
-}
-
 /// A function that is ready to go into the output.
 pub(crate) struct Emitted {
     pub(super) global: Global,
@@ -173,43 +165,6 @@ pub(crate) fn emit_function<I: Instruction>(
     }
     (out.tables, out.labels) = (std::mem::take(&mut code.tables), std::mem::take(&mut code.labels));
     out
-}
-
-/// Tells when the source position changes from one instruction to the next.
-struct LineTracker<'a> {
-    files: &'a SourceFiles<'a>,
-    func: &'a Function,
-    /// From the function's name to its opening brace. The code that stores parameters there counts as prologue.
-    heading: Range<u32>,
-    last: (Span, Option<Position>),
-    is_in_prologue: bool,
-}
-
-impl<'a> LineTracker<'a> {
-    /// With the row for the function's entry.
-    fn new(cx: &'a Context, func: &'a Function, global: Global) -> Option<(Self, LineRow)> {
-        let files = cx.files.as_ref()?;
-        let (name, body) =
-            files.function(global).map_or((cx.symbols[global].span, Span::NONE), |it| (it.span, it.body));
-        let heading = files.sources.file_start(name.start)..files.sources.file_start(body.start) + 1;
-        let row = LineRow { offset: 0, position: files.position(name)?, ends_prologue: false };
-        Some((Self { files, func, heading, last: (Span::NONE, None), is_in_prologue: true }, row))
-    }
-
-    fn row<I: Instruction>(&mut self, item: &Item<I>, offset: u32) -> Option<LineRow> {
-        let span = source_of(self.func, item, offset)?;
-        let is_prologue = self.is_in_prologue && self.heading.contains(&self.files.sources.file_start(span.start));
-        if is_prologue || std::mem::replace(&mut self.last.0, span) == span {
-            return None;
-        }
-        let position = self.files.position(span).filter(|&position| self.last.1.replace(position) != Some(position))?;
-        Some(LineRow { offset, position, ends_prologue: std::mem::take(&mut self.is_in_prologue) })
-    }
-}
-
-fn source_of<I: Instruction>(func: &Function, item: &Item<I>, offset: u32) -> Option<Span> {
-    let Item::Inst(inst, origin) = item else { return None };
-    Some(func.loc(origin.expand()?).span).filter(|span| !span.is_none() && inst.size(offset) > 0)
 }
 
 fn print<I: Instruction>(cx: &Context, format: &ObjectFormat, func: &Function, code: &Code<I>) -> Vec<u8> {

@@ -8,9 +8,11 @@ mod blobs;
 mod dwarf;
 mod elf;
 mod function;
+mod lines;
 mod names;
 mod object_file;
 mod placement;
+mod symbol_table;
 mod unwind;
 
 use object::elf::{Machine, RelocationType};

@@ -1,7 +1,7 @@
 //! A module as sections and relocations, before it is written as ELF.
 
 use cranelift_entity::SecondaryMap;
-use minicc_ir::{Global, SymbolKind};
+use minicc_ir::Global;
 use object::elf::{self, FileFlags, RelocationType, SectionFlags};
 use rustc_hash::FxHashMap;
 
@@ -157,7 +157,7 @@ impl<'a> ObjectFile<'a> {
         match place {
             Place::Section(section) => Some(Definition { section, offset: 0, size: 0 }),
             Place::DebugSection(id) => self.find(cx, Place::Section(self.by_name[id.name()])),
-            Place::Symbol(Symbol::Global(global)) => self.globals[resolve_alias(cx, global)],
+            Place::Symbol(Symbol::Global(global)) => self.globals[cx.resolve_alias(global)],
             Place::Symbol(Symbol::Label(global, label)) => self.globals[global].map(|function| {
                 let offset = function.offset + u64::from(self.labels[global][label.0 as usize]);
                 Definition { offset, size: 0, ..function }
@@ -165,14 +165,6 @@ impl<'a> ObjectFile<'a> {
             Place::Symbol(symbol) => self.tables.get(&symbol).copied(),
         }
     }
-}
-
-pub(super) fn resolve_alias(cx: &Context, mut global: Global) -> Global {
-    for _ in 0..cx.symbols.table.len() {
-        let SymbolKind::Alias(target) = cx.symbols[global].kind else { break };
-        global = target;
-    }
-    global
 }
 
 pub(crate) fn write_object<M: Machine>(cx: &Context, functions: &[Emitted]) -> Result<Vec<u8>, String> {

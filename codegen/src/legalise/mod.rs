@@ -11,7 +11,6 @@
 mod calls;
 mod divide;
 mod float;
-mod halves;
 mod integer;
 mod memory;
 mod prune;

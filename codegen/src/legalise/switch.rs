@@ -1,4 +1,4 @@
-//! A switch on a double word becomes one on its high word, then one on its low word.
+//! A switch on an `i64` on Thumb becomes one on its high word, then one on its low word. There is none on an `i128`.
 
 use minicc_ir::{Block, Function, IntPred, Position, SwitchId, Value};
 use rustc_hash::FxHashMap;

@@ -5,6 +5,7 @@
 //! block. Each is a `Recipe`, which the allocator runs wherever the value is best made.
 
 mod condition;
+mod opcodes;
 mod operands;
 mod reg;
 mod target;
@@ -35,6 +36,8 @@ pub struct MachineFunction<I> {
     /// For each jump table, the index into its block's successors of each entry.
     pub tables: Vec<Vec<u32>>,
     pub frame: Frame,
+    /// Whether any block reads flags that another has set.
+    pub flags_cross_edges: bool,
 }
 
 #[derive(Clone)]

@@ -1,58 +1,14 @@
-//! Changes to the shape of the control flow: computed gotos, compound conditions and shared returns.
+//! Changes to the shape of the control flow: tests of phis, compound conditions and shared returns.
 
-use minicc_ir::diagnostic::Diagnostic;
-use minicc_ir::{BinOp, Block, Cast, Function, IntPred, Op, Position, Probability, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use minicc_ir::{BinOp, Block, Cast, Function, IntPred, Op, Position, Probability, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-/// A return block with more predecessors stays shared.
-const MOST_RETURN_COPIES: usize = 512;
+/// A return or a test with more predecessors stays shared.
+const MOST_COPIES: usize = 512;
 const MOST_SUNK_INSTRUCTIONS: usize = 8;
-
-/// Leaves each label with at most one computed goto that reaches it. The edge can then be split after all, by moving
-/// the label to the new block. Tail duplication later copies the goto back to where it was.
-pub(super) fn merge_computed_gotos(func: &mut Function) -> Result<(), Diagnostic> {
-    let mut groups: Vec<(Vec<Block>, Vec<Block>)> = Vec::new();
-    let mut group_of = FxHashMap::default();
-    for block in func.blocks().filter(|&block| func.op(func.terminator(block)) == Op::IndirectBr) {
-        let mut targets = func.succs(block).to_vec();
-        targets.sort_unstable();
-        match targets.iter().find_map(|target| group_of.get(target)) {
-            None => {
-                group_of.extend(targets.iter().map(|&target| (target, groups.len())));
-                groups.push((targets, vec![block]));
-            }
-            Some(&group) if groups[group].0 == targets => groups[group].1.push(block),
-            Some(_) => {
-                let message = "computed gotos that share only some of their targets are not supported";
-                return Err(Diagnostic::error(func.loc(func.terminator(block)).span, message));
-            }
-        }
-    }
-    for (targets, gotos) in groups.into_iter().filter(|(_, gotos)| gotos.len() > 1) {
-        let (dispatch, loc) = (func.add_block(), func.loc(func.terminator(gotos[0])));
-        let addresses: Vec<_> = gotos.iter().map(|&block| func.arg(func.terminator(block), 0)).collect();
-        let address = func.add_phi(dispatch, Type::Ptr, &addresses, loc);
-        // Most targets take the same values, which then need just one phi.
-        let mut merged = FxHashMap::default();
-        let mut passed = Vec::new();
-        for &target in &targets {
-            let incoming: Vec<_> = gotos.iter().map(|&block| func.edge_args(block, target)).collect();
-            let merge = |index: usize| {
-                let args: Vec<_> = incoming.iter().map(|args| args[index]).collect();
-                *merged.entry(args).or_insert_with_key(|args| func.add_phi(dispatch, func.ty(args[0]), args, loc))
-            };
-            passed.push((0..incoming[0].len()).map(merge).collect::<Vec<_>>());
-        }
-        for &block in &gotos {
-            func.remove_terminator(block);
-            func.terminate(block, Op::Br, &[], &[dispatch], loc);
-        }
-        func.terminate(dispatch, Op::IndirectBr, &[address], &targets, loc);
-        targets.iter().zip(&passed).for_each(|(&target, args)| func.push_phi_args(target, args));
-    }
-    Ok(())
-}
+/// How many users of a value are searched for a phi.
+const MOST_USERS: usize = 8;
 
 /// Removes phis of one operand, and lets a block that only tests a phi of truth values be decided on the way in.
 pub(super) fn branch_early(func: &mut Function) {
@@ -87,7 +43,7 @@ fn only_tests(func: &Function, block: Block, phi: Value) -> Option<bool> {
     let (branch, next) = (func.terminator(block), func.next_inst(phi)?);
     let is_plain =
         matches!(func.op(branch), Op::CondBr(_)) && func.has_one_use(phi) && !func.succs(block).contains(&block);
-    if !is_plain || func.args(next).first() != Some(&phi) || func.preds(block).len() > MOST_RETURN_COPIES {
+    if !is_plain || func.args(next).first() != Some(&phi) || func.preds(block).len() > MOST_COPIES {
         return None;
     }
     let is_test = || {
@@ -158,7 +114,7 @@ pub(super) fn duplicate_returns(func: &mut Function) {
     while let Some(block) = pending.pop() {
         let ret = func.terminator(block);
         let only_returns = func.after_phis(block) == Position::Before(ret) && func.label(block).is_none();
-        if !only_returns || func.preds(block).len() > MOST_RETURN_COPIES || !seen.insert(block) {
+        if !only_returns || func.preds(block).len() > MOST_COPIES || !seen.insert(block) {
             continue;
         }
         let is_shared = func.preds(block).len() > 1;
@@ -195,7 +151,7 @@ pub(super) fn reuse_tested_values(func: &mut Function) {
             if func.op(test) == Op::ICmp(if holds { IntPred::Eq } else { IntPred::Ne }) && func.arg(test, 1) == constant
             {
                 let tested = func.arg(test, 0);
-                let feeds_phi = func.users(tested).take(MOST_SUNK_INSTRUCTIONS).any(|user| func.op(user) == Op::Phi);
+                let feeds_phi = func.users(tested).take(MOST_USERS).any(|user| func.op(user) == Op::Phi);
                 let calls = to == pred && func.insts(pred).any(|inst| matches!(func.op(inst), Op::Call(_)));
                 changes.extend(((func.op(tested) == Op::Phi || feeds_phi) && !calls).then_some((phi, index, tested)));
             }

@@ -4,7 +4,7 @@
 //! the symbol. An over-aligned object has been given room to spare, and its address is rounded up.
 
 use minicc_ir::graph::{Dominators, Loops};
-use minicc_ir::{BinOp, Cast, Function, Loc, Op, SymbolKind, Type, Use};
+use minicc_ir::{BinOp, Cast, Function, Loc, Op, Type, Use};
 
 use crate::Context;
 
@@ -15,18 +15,12 @@ pub(super) fn compute_special_addresses(
     loops: &Loops,
     stack_align: u64,
 ) {
-    let is_thread_local = |mut global| {
-        if let SymbolKind::Alias(target) = cx.symbols[global].kind {
-            global = target;
-        }
-        cx.symbols[global].data().is_some_and(|data| data.thread_local)
-    };
     let is_special = |&leaf: &_| match func.op(leaf) {
-        Op::Global(global) => is_thread_local(global),
+        Op::Global(global) => cx.symbols[cx.resolve_alias(global)].data().is_some_and(|data| data.thread_local),
         Op::Slot(slot) => func.slots[slot].align > stack_align,
         _ => false,
     };
-    for leaf in func.leaves().filter(is_special).collect::<Vec<_>>() {
+    for leaf in func.addresses().filter(is_special).collect::<Vec<_>>() {
         let uses: Vec<Use> = func.uses(leaf).collect();
         let blocks = uses.iter().map(|&it| func.use_block(it));
         let mut home = blocks.reduce(|a, b| dominators.common(a, b)).expect("a leaf with uses");

@@ -1,6 +1,7 @@
 //! Reshaping a function's IR for selection, in ways that no target needs to repeat.
 
 mod branches;
+mod gotos;
 mod increments;
 mod leaves;
 mod protector;
@@ -37,7 +38,7 @@ pub(crate) fn prepare<M: Machine>(
 ) -> Result<(Prepared, Frame), Diagnostic> {
     let optimises = cx.options.level != OptLevel::O0;
     let guard_slot = cx.guard.and_then(|guard| protector::protect(cx, guard, global, func));
-    branches::merge_computed_gotos(func)?;
+    gotos::merge_computed_gotos(func)?;
     switch::lower_switches(cx, func);
     if optimises {
         // A switch may have lost targets, and a phi in an unreachable cycle can be its own operand.

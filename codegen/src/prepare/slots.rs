@@ -12,8 +12,7 @@ const LARGEST_FRAME: u64 = (1 << 31) - (1 << 24);
 
 /// The slots that the function refers to, each with its address.
 pub(super) fn used(func: &Function) -> impl Iterator<Item = (Slot, Value)> {
-    let leaves = (!func.slots.is_empty()).then(|| func.leaves()).into_iter().flatten();
-    leaves.filter_map(|leaf| if let Op::Slot(slot) = func.op(leaf) { Some((slot, leaf)) } else { None })
+    func.addresses().filter_map(|leaf| if let Op::Slot(slot) = func.op(leaf) { Some((slot, leaf)) } else { None })
 }
 
 /// Whether an address is used other than to load and store, at once or after one addition.
@@ -39,7 +38,11 @@ pub(super) fn lay_out<M: Machine>(
     let stack_align = u64::from(M::STACK_ALIGN);
     let incoming_bytes = Assignment::new(cx.target(), &func.signature).stack_bytes.into();
     let mut frame = Frame { incoming_bytes, ..Frame::default() };
-    for inst in func.all_insts() {
+    let shapes_frame = |op| {
+        matches!(op, Op::Call(_) | Op::Alloca { .. } | Op::StackSave | Op::StackRestore)
+            || matches!(op, Op::FrameAddress | Op::ReturnAddress)
+    };
+    for inst in func.insts_with(shapes_frame) {
         match func.op(inst) {
             Op::Call(id) => {
                 let bytes = Assignment::new(cx.target(), &func.calls[id].signature).stack_bytes;
@@ -48,8 +51,7 @@ pub(super) fn lay_out<M: Machine>(
             }
             Op::Alloca { .. } | Op::StackSave | Op::StackRestore => frame.is_dynamic = true,
             Op::FrameAddress => frame.has_frame_pointer = true,
-            Op::ReturnAddress => frame.is_pinned = true,
-            _ => {}
+            _ => frame.is_pinned = true,
         }
     }
     frame.is_pinned |= frame.is_dynamic || frame.calls_returns_twice || frame.has_frame_pointer;

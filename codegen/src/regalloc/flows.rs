@@ -6,8 +6,8 @@
 use super::NONE;
 use super::problem::{Problem, indices};
 use super::prune::Stores;
-use super::ranges::Partition;
 use super::segments::{Segment, Source, Timeline};
+use crate::partition::Partition;
 
 /// A value on its way to a segment or a slot.
 #[derive(Clone, Copy)]
@@ -52,7 +52,8 @@ struct Tracer<'a> {
 }
 
 impl Flows {
-    /// Also gives the segments that must keep one register. `is_parted` says which values may be out of their register somewhere, or have more than one.
+    /// Also gives the segments that must keep one register. `is_parted` says which values may be out of their register
+    /// somewhere, or have more than one.
     pub fn new(problem: &Problem, timeline: &Timeline, stores: &Stores, is_parted: &[bool]) -> (Self, Partition) {
         let heads = heads(problem, timeline, is_parted);
         let mut tracer = Tracer {

@@ -30,8 +30,6 @@ mod slots;
 mod spill;
 mod webs;
 
-pub(crate) use ranges::Partition;
-
 use crate::Context;
 use crate::machine::{Machine, MachineFunction, RegSet};
 use crate::pipeline::Timer;

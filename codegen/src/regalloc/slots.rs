@@ -9,7 +9,8 @@ use super::groups::Groups;
 use super::liveness::Liveness;
 use super::problem::Problem;
 use super::prune::Stores;
-use super::ranges::{Partition, Ranges, coalesce};
+use super::ranges::{Ranges, coalesce};
+use crate::partition::Partition;
 use crate::sorting::heaviest_first;
 
 #[derive(Default)]

@@ -3,9 +3,10 @@
 use super::NONE;
 use super::flows::{Destination, Flow, Flows};
 use super::problem::Problem;
-use super::ranges::{Partition, Ranges, coalesce};
+use super::ranges::{Ranges, coalesce};
 use super::segments::{Segment, Timeline};
 use crate::machine::Role;
+use crate::partition::Partition;
 use crate::sorting::heaviest_first;
 
 /// What a shorter encoding is worth, beside 1 for a copy.

@@ -83,7 +83,7 @@ impl<M: Machine> Selector<'_, M> {
 
 pub(super) fn shared_anchors(cx: &Context, func: &Function) -> FxHashSet<Global> {
     let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
-    for leaf in func.leaves() {
+    for leaf in func.addresses() {
         if let Op::Global(global) = func.op(leaf)
             && let Some((anchor, _)) = cx.placement.anchor(global)
             && !seen.insert(anchor)

@@ -16,15 +16,20 @@ pub(super) fn remove_repeats<I: Instruction>(func: &mut MachineFunction<I>, orde
             [only] => at_exit[only.index()].clone(),
             _ => None,
         };
+        let (mut is_inherited, mut uses_inherited) = (true, false);
         func[block].insts.retain(|each| {
             match each.inst.flag_use() {
-                FlagUse::Compares if known.as_ref() == Some(&each.inst) => return false,
-                FlagUse::Compares => known = Some(each.inst.clone()),
+                FlagUse::Compares if known.as_ref() == Some(&each.inst) => {
+                    uses_inherited |= is_inherited;
+                    return false;
+                }
+                FlagUse::Compares => (known, is_inherited) = (Some(each.inst.clone()), false),
                 FlagUse::Writes | FlagUse::ReadsAndWrites => known = None,
                 FlagUse::None | FlagUse::Reads => {}
             }
             true
         });
+        func.flags_cross_edges |= uses_inherited;
         at_exit[block.index()] = known;
     }
 }

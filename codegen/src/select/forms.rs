@@ -67,7 +67,7 @@ impl Form {
     }
 
     /// How many of the low `width` bits may be set.
-    fn set_bits(self, width: u32) -> u32 {
+    pub fn set_bits(self, width: u32) -> u32 {
         if width <= 32 || self.top == Top::Zero { self.unsigned_bits.into() } else { 64 }
     }
 
@@ -116,7 +116,7 @@ impl Forms {
     }
 
     /// Whether a `ZExt` or `SExt` leaves its operand's register as it is.
-    pub fn is_free_extension(&self, func: &Function, cast: Value) -> bool {
+    pub(super) fn is_free_extension(&self, func: &Function, cast: Value) -> bool {
         let holds = |extension| self.is_extended(func, func.arg(cast, 0), extension, func.ty(cast).bits().max(32));
         match func.op(cast) {
             Op::Cast(Cast::SExt) => holds(Extension::Sign),

@@ -47,7 +47,7 @@ pub struct Selector<'a, M: Machine> {
     regs: Vec<Reg>,
     parts: FxHashMap<(Value, u32), Reg>,
     aliases: Vec<(Reg, Reg)>,
-    recipes: FxHashMap<Option<M::Inst>, Reg>,
+    recipes: FxHashMap<M::Inst, Reg>,
     /// The anchors of the groups of which this function uses more than one member.
     anchors: FxHashSet<Global>,
     /// The current block's code, last first, and then that of the current instruction in its own order.
@@ -107,10 +107,9 @@ impl<M: Machine> Selector<'_, M> {
 
     /// The register that `inst` would define: see `Recipe`. Equal instructions share one.
     pub fn recipe(&mut self, class: Class, cost: u8, inst: M::Inst) -> Reg {
-        let key = Some(inst);
-        self.recipes.get(&key).copied().unwrap_or_else(|| {
-            let reg = self.new_recipe(class, Recipe { inst: key.clone(), cost });
-            self.recipes.insert(key, reg);
+        self.recipes.get(&inst).copied().unwrap_or_else(|| {
+            let reg = self.new_recipe(class, Recipe { inst: Some(inst.clone()), cost });
+            self.recipes.insert(inst, reg);
             reg
         })
     }
@@ -136,10 +135,6 @@ impl<M: Machine> Selector<'_, M> {
         self.cx.options.level
     }
 
-    pub fn frequency(&self, block: Block) -> f32 {
-        self.prepared.frequencies.block(block)
-    }
-
     pub fn is_in_loop(&self) -> bool {
         self.prepared.loops.loop_of(self.func.block(self.current)).is_some()
     }
@@ -151,6 +146,15 @@ impl<M: Machine> Selector<'_, M> {
             let here = self.func.block(self.current);
             home == here || self.prepared.loops.loop_of(here).is_none_or(|id| self.prepared.loops.contains(id, home))
         })
+    }
+
+    /// Whether a value is a cast that leaves its operand's register as it is.
+    pub fn is_free_cast(&self, value: Value) -> bool {
+        match self.func.op(value) {
+            Op::Cast(Cast::Trunc | Cast::PtrToInt | Cast::IntToPtr) => true,
+            Op::Cast(Cast::ZExt | Cast::SExt) => self.forms.is_free_extension(self.func, value),
+            _ => false,
+        }
     }
 
     /// Whether folding an instruction into the current one does away with it.
@@ -198,18 +202,13 @@ impl<M: Machine> Selector<'_, M> {
                 self.regs[tuple.index()] = reg;
                 *self.parts.entry((tuple, index)).or_insert(reg)
             }
-            Op::Freeze => match func.op(func.arg(inst, 0)) {
-                // Legalisation has removed every other `Freeze`: see `prepare::leaves`.
-                Op::Global(global) => {
-                    let result = self.result();
-                    return (M::STAGES.select_thread_local)(self, result, global);
-                }
-                _ => self.reg(func.arg(inst, 0)),
-            },
-            Op::Cast(Cast::Trunc | Cast::PtrToInt | Cast::IntToPtr) => self.reg(func.arg(inst, 0)),
-            Op::Cast(Cast::ZExt | Cast::SExt) if self.forms.is_free_extension(func, inst) => {
-                self.reg(func.arg(inst, 0))
+            // Legalisation has removed every `Freeze` but those of `prepare::leaves`.
+            Op::Freeze => {
+                let Op::Global(global) = func.op(func.arg(inst, 0)) else { unreachable!("not a thread-local symbol") };
+                let result = self.result();
+                return (M::STAGES.select_thread_local)(self, result, global);
             }
+            Op::Cast(_) if self.is_free_cast(inst) => self.reg(func.arg(inst, 0)),
             Op::Br => return self.emit(M::Inst::jump()),
             Op::Unreachable => return self.emit(M::Inst::unreachable()),
             _ => return (M::STAGES.select)(self, inst),
@@ -281,7 +280,7 @@ pub(crate) fn select<M: Machine>(
         func,
         assignment: Assignment::new(cx.target(), &func.signature),
         forms: Forms::new(cx.target(), func, prepared),
-        out: MachineFunction { global, blocks, virtuals, recipes, params, tables, frame },
+        out: MachineFunction { global, blocks, virtuals, recipes, params, tables, frame, flags_cross_edges: false },
         current: func.terminator(func.entry()),
         prepared,
         regs: vec![Reg::PENDING; func.value_count()],

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::machine::{Instruction, Located, MachineFunction, Reg};
-use crate::regalloc::Partition;
+use crate::partition::Partition;
 
 /// Where a register is mentioned in the block at hand, counting instructions from 1.
 #[derive(Clone, Copy, Default)]

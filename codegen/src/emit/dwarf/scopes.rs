@@ -44,7 +44,7 @@ impl FunctionDebug {
             this.find_scopes(files.sources, source);
             this.label_scopes(files.sources, func, code);
             let slot_of = |leaf| if let Op::Slot(slot) = func.op(leaf) { Some(slot) } else { None };
-            let used: FxHashSet<_> = func.leaves().filter_map(slot_of).collect();
+            let used: FxHashSet<_> = func.addresses().filter_map(slot_of).collect();
             for variable in &source.variables {
                 let storage = used.contains(&variable.slot).then(|| {
                     let align = func.slots[variable.slot].align;

@@ -14,12 +14,12 @@ use super::flows::Flows;
 use super::groups::Groups;
 use super::problem::{Problem, Step, indices};
 use super::prune::Stores;
-use super::ranges::Partition;
 use super::repair;
 use super::segments::{Segment, Source, Timeline};
 use super::spill::Segments;
 use super::webs::{Link, Links, copy_weight};
 use crate::machine::{Class, Kind, Reg, RegSet};
+use crate::partition::Partition;
 use crate::sorting::{heaviest_first, rising};
 
 /// What it costs to save and restore one more register, beside 1 for a copy that runs once per call.

@@ -1,18 +1,17 @@
 //! Replaces each double-word value with its two words.
 
-use std::sync::Arc;
+mod asm;
+mod calls;
+mod halves;
 
 use cranelift_entity::SecondaryMap;
 use minicc_ir::graph::reverse_postorder;
 use minicc_ir::lowered::Lowered;
-use minicc_ir::{
-    AsmId, AsmInput, AsmOutput, AsmPiece, AsmRegister, BinOp, Block, CallId, CallInfo, Cast, Flags, Function,
-    InlineAsm, Loc, Op, Param, Position, Role, Signature, Type, Value,
-};
+use minicc_ir::{BinOp, Block, Cast, Flags, Function, Loc, Op, Position, Type, Value};
 
-use super::calls::{Values, results_of};
-use super::halves::{Halves, Pair};
-use super::{Machine, constant_bits, extracts};
+use super::calls::Values;
+use super::{Machine, constant_bits};
+use halves::{Halves, Pair};
 
 pub fn touches_double_word(func: &Function, machine: Machine, inst: Value) -> bool {
     let is_wide = |ty: Type| machine.is_split(ty);
@@ -256,154 +255,6 @@ impl Splitter<'_> {
             }
         }
     }
-
-    /// Each double word becomes an aligned array of two words, which both ABIs pass in the same way.
-    fn split_signature(&self, signature: &Signature) -> Signature {
-        let (wide, word) = (self.machine.double_word(), self.machine.word);
-        let parts = |param: &Param| {
-            let (index, count, align) = match param.role {
-                Role::Element { index, count, align } => (index, count, align),
-                _ => (0, 1, (wide.bits() / 8) as u8),
-            };
-            let half = |half| Param {
-                role: Role::Element { index: 2 * index + half, count: 2 * count, align },
-                ..Param::new(word)
-            };
-            if param.ty == wide { [Some(half(0)), Some(half(1))] } else { [Some(*param), None] }.into_iter().flatten()
-        };
-        Signature {
-            params: signature.params.iter().flat_map(parts).collect(),
-            results: signature.results.iter().flat_map(parts).collect(),
-            variadic_from: signature
-                .variadic_from
-                .map(|named| signature.params[..named].iter().flat_map(parts).count()),
-        }
-    }
-
-    /// The operands that a split signature takes for these.
-    fn flatten(&mut self, values: &[Value]) -> Values {
-        let mut flat = Values::new();
-        for &value in values {
-            if self.func().ty(value) == self.machine.double_word() {
-                flat.extend(self.pair(value));
-            } else {
-                flat.push(self.whole(value));
-            }
-        }
-        flat
-    }
-
-    /// Gives the users of `old` the one value, or the two words, that `new` holds.
-    fn receive(&mut self, old: Value, new: &[Value]) {
-        match *new {
-            [low, high] => self.define(old, [low, high]),
-            _ => self.substitute(old, new[0]),
-        }
-    }
-
-    fn split_params(&mut self) {
-        let old = self.func().params().to_vec();
-        let signature = self.split_signature(&self.halves.b.func.signature);
-        self.func().set_signature(signature);
-        let mut new = &self.func().params().to_vec()[..];
-        for param in old {
-            let count = 1 + usize::from(self.func().ty(param) == self.machine.double_word());
-            self.receive(param, new.split_off(..count).expect("the signature has them"));
-        }
-    }
-
-    /// Moves the users of a call or an `asm` to its replacement's results, of which each old one has one or two.
-    fn receive_results(&mut self, old: Value, is_halved: &[bool], new: &[Value]) {
-        let parts = |index: usize| {
-            let first = index + is_halved[..index].iter().filter(|&&halved| halved).count();
-            &new[first..][..1 + usize::from(is_halved[index])]
-        };
-        if is_halved.len() == 1 {
-            return self.receive(old, parts(0));
-        }
-        for (extract, index) in extracts(self.func(), old) {
-            self.receive(extract, parts(index));
-        }
-        self.replaced.push(old);
-    }
-
-    fn split_call(&mut self, call: Value, id: CallId, args: &[Value]) {
-        let old = self.func().calls[id].clone();
-        let info = Arc::new(CallInfo { signature: self.split_signature(&old.signature), ..CallInfo::clone(&old) });
-        let flat = self.flatten(&args[1..]);
-        let new = self.halves.b.call(info.clone(), args[0], &flat);
-        let results = results_of(&mut self.halves.b, new, info.signature.results.iter().map(|result| result.ty));
-        let is_halved: Vec<_> =
-            old.signature.results.iter().map(|result| result.ty == self.machine.double_word()).collect();
-        self.receive_results(call, &is_halved, &results);
-    }
-
-    /// An operand in two general registers becomes two operands: `%R` and `%H` name the high one.
-    fn split_asm(&mut self, inst: Value, id: AsmId, args: &[Value]) {
-        let (old, machine) = (self.func().asms[id].clone(), self.machine);
-        let mut asm = InlineAsm { outputs: Vec::new(), inputs: Vec::new(), ..InlineAsm::clone(&old) };
-        // For each old operand, its new number and whether it is halved.
-        let mut places = Vec::new();
-        for output in &old.outputs {
-            let halves = register_pair(machine, output.ty, &output.register);
-            places.push((asm.outputs.len(), halves.is_some()));
-            match halves {
-                Some(halves) => {
-                    asm.outputs.extend(halves.map(|register| AsmOutput { ty: machine.word, register, ..*output }));
-                }
-                None => asm.outputs.push(AsmOutput { ty: in_float_register(machine, output.ty), ..output.clone() }),
-            }
-        }
-        let mut operands = Values::new();
-        for (input, &arg) in old.inputs.iter().zip(args) {
-            let ty = self.func().ty(arg);
-            let (single, halves) = match *input {
-                AsmInput::Register(ref register) => {
-                    (input.clone(), register_pair(machine, ty, register).map(|halves| halves.map(AsmInput::Register)))
-                }
-                AsmInput::Tied(output) => {
-                    let (first, is_halved) = places[output];
-                    (AsmInput::Tied(first), is_halved.then(|| [first, first + 1].map(AsmInput::Tied)))
-                }
-                _ => (input.clone(), None),
-            };
-            places.push((asm.outputs.len() + asm.inputs.len(), halves.is_some()));
-            match halves {
-                Some(halves) if takes_two_words(machine, ty) => {
-                    (asm.inputs.extend(halves), operands.extend(self.pair(arg)))
-                }
-                _ if single == AsmInput::Immediate => (asm.inputs.push(single), operands.push(arg)),
-                _ => (asm.inputs.push(single), operands.push(self.whole(arg))),
-            };
-        }
-        for piece in &mut asm.template {
-            if let AsmPiece::Operand { index, modifier } = piece {
-                let (first, is_halved) = places[*index];
-                let half = modifier.take_if(|letter| is_halved && matches!(letter, 'Q' | 'R' | 'H'));
-                *index = first + usize::from(matches!(half, Some('R' | 'H')));
-            }
-        }
-        let types: Vec<_> = asm.outputs.iter().map(|output| output.ty).collect();
-        let id = self.func().asms.push(Arc::new(asm));
-        let new = self.halves.b.inst(Op::Asm(id), Signature::new(&[], &types).result_type(), &operands);
-        let results = results_of(&mut self.halves.b, new, types.into_iter());
-        let is_halved: Vec<_> = places[..old.outputs.len()].iter().map(|&(_, is_halved)| is_halved).collect();
-        self.receive_results(inst, &is_halved, &results);
-    }
-}
-
-/// The constraints on the two words of an `asm` operand that needs two general registers.
-fn register_pair(machine: Machine, ty: Type, register: &AsmRegister) -> Option<[AsmRegister; 2]> {
-    let high = match register {
-        _ if !takes_two_words(machine, ty) => return None,
-        AsmRegister::Float => return None,
-        AsmRegister::Named(name) => {
-            let number: u8 = name.strip_prefix(['r', 'x'])?.parse().ok()?;
-            AsmRegister::Named(format!("{}{}", &name[..1], u32::from(number) + 1))
-        }
-        _ => register.clone(),
-    };
-    Some([register.clone(), high])
 }
 
 /// The type of a value that is in one register, which for a double word can only be a float register.

@@ -3,7 +3,7 @@
 use minicc_ir::lowered::Lowered;
 use minicc_ir::{BinOp, Builder, Flags, Function, IntPred, Op, Type, Value};
 
-use super::{Machine, upper_bound};
+use crate::legalise::{Machine, upper_bound};
 
 /// The low word, then the high word.
 pub type Pair = [Value; 2];

@@ -4,7 +4,7 @@ use minicc_codegen::machine::{Class, Instruction, Kind, Located, Reg};
 use minicc_codegen::pairs::remove_blanks;
 use smallvec::SmallVec;
 
-use super::{Function, Insts, WINDOW, writes};
+use super::{Function, Insts, WINDOW};
 use crate::inst::*;
 
 /// The flags that are live out of each block.
@@ -59,10 +59,17 @@ fn does_compare(inst: &Inst, compare: (CompareOp, Reg, Operand), live: FlagSet, 
     }
 }
 
+/// For an instruction that leaves the flags alone, and so is no call.
+fn writes_either(inst: &mut Inst, regs: [Reg; 2]) -> bool {
+    let mut writes = regs.contains(&SP) && matches!(inst.op, Op::Push(_) | Op::Pop(_));
+    inst.operands(&mut |reg, role| writes |= role.is_def() && regs.contains(reg));
+    writes
+}
+
 /// Looks for an instruction near the one at `at` that can set the flags in its place. Says whether there is one.
 fn merge(insts: &mut Insts, at: usize, live: FlagSet) -> bool {
     let Op::Compare { op, rn, operand } = insts[at].inst.op else { return false };
-    let regs = [Some(rn), if let Operand::Reg(rm, _) = operand { Some(rm) } else { None }];
+    let regs = [rn, if let Operand::Reg(rm, _) = operand { rm } else { rn }];
     let end = insts.len();
     let mut search = |places: &mut dyn Iterator<Item = usize>, is_before| {
         for other in places.take(WINDOW) {
@@ -70,7 +77,7 @@ fn merge(insts: &mut Insts, at: usize, live: FlagSet) -> bool {
             if does_compare(inst, (op, rn, operand), live, is_before) && (is_before || !uses_flags(inst)) {
                 return Some(other);
             }
-            if uses_flags(inst) || regs.iter().flatten().any(|&reg| writes(inst, reg)) {
+            if uses_flags(inst) || writes_either(inst, regs) {
                 break;
             }
         }

@@ -9,7 +9,7 @@ use std::ops::BitOr;
 
 use cranelift_entity::EntityRef;
 use minicc_codegen::Context;
-use minicc_codegen::machine::{Instruction, Located, MachineFunction, Reg};
+use minicc_codegen::machine::{Located, MachineFunction, Reg};
 use minicc_codegen::pairs::pair_accesses;
 use minicc_ir::graph::reverse_postorder;
 use minicc_ir::target::Arch;
@@ -129,20 +129,4 @@ fn made_real(cx: &Context, inst: &Inst) -> Option<Sequence> {
         }
         _ => None,
     }
-}
-
-/// Whether an instruction reads a register, and whether it may write it. It does not see S and D registers overlap.
-fn touches(inst: &mut Inst, reg: Reg) -> (bool, bool) {
-    let moves_stack = reg == SP && matches!(inst.op, Op::Push(_) | Op::Pop(_) | Op::ProbeStack(_));
-    let (mut reads, mut writes) = (false, moves_stack || inst.clobbers().contains(reg));
-    inst.operands(&mut |operand, role| *(if role.is_def() { &mut writes } else { &mut reads }) |= *operand == reg);
-    (reads, writes)
-}
-
-fn reads_or_writes(inst: &mut Inst, reg: Reg) -> bool {
-    touches(inst, reg) != (false, false)
-}
-
-fn writes(inst: &mut Inst, reg: Reg) -> bool {
-    touches(inst, reg).1
 }

@@ -1,13 +1,21 @@
 //! Conditional execution: fewer IT blocks, and IT blocks in place of short branches.
 
-use minicc_codegen::machine::{Instruction, Kind};
+use minicc_codegen::machine::{Instruction, Kind, Reg};
 use minicc_codegen::{Context, layout};
 use minicc_ir::{Block, OptLevel};
 
-use super::{Function, Insts, WINDOW, reads_or_writes, touches};
+use super::{Function, Insts, WINDOW};
 use crate::inst::*;
 
-/// Moves each conditional instruction down to the next one on the same flags, so that they share an `it`.
+/// It does not see S and D registers overlap.
+fn reads(inst: &mut Inst, reg: Reg) -> bool {
+    let mut reads = false;
+    inst.operands(&mut |operand, role| reads |= !role.is_def() && *operand == reg);
+    reads
+}
+
+/// Moves each conditional instruction down to the next one on the same flags, so that they share an `it`. The code
+/// is in SSA form.
 pub fn gather(insts: &mut Insts) {
     for at in (0..insts.len()).rev() {
         let inst = &insts[at].inst;
@@ -15,7 +23,7 @@ pub fn gather(insts: &mut Insts) {
         let cond = inst.cond;
         let stop = (at + 1..insts.len()).take(WINDOW).find(|&next| {
             let next = &mut insts[next].inst;
-            next.is_conditional() || next.writes_flags() || next.kind() != Kind::Plain || reads_or_writes(next, result)
+            next.is_conditional() || next.writes_flags() || next.kind() != Kind::Plain || reads(next, result)
         });
         if let Some(stop) = stop.filter(|&stop| [cond, cond.inverse()].contains(&insts[stop].inst.cond)) {
             insts[at..stop].rotate_left(1);
@@ -37,7 +45,7 @@ pub fn take_in_moves(insts: &mut Insts) {
             )
             && first.can_be_conditional()
             && is_same_width(first, second)
-            && !touches(second, result).0
+            && !reads(second, result)
         {
             first.cond = second.cond.inverse();
         }

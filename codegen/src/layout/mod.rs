@@ -14,6 +14,8 @@ use crate::machine::{Instruction, Kind, MachineBlock, MachineFunction};
 
 /// How many empty blocks one edge is threaded through.
 const MOST_HOPS: usize = 8;
+/// Past this many, finding all predecessors again is quicker than mending them.
+const MOST_SEARCHED_PREDS: usize = 16;
 const DUPLICATION_ROUNDS: usize = 2;
 
 /// Sends edges past blocks that only jump, and joins blocks that always run together. Leaves `preds` up to date.
@@ -40,15 +42,21 @@ pub fn tidy<I: Instruction>(func: &mut MachineFunction<I>) {
         }
     }
     func.find_preds();
-    let mut has_joined = false;
+    let mut has_stale_preds = false;
     for block in func.block_ids() {
         while let Some(next) = jump_target(func, block).filter(|&next| can_absorb(func, block, next)) {
             let absorbed = std::mem::replace(&mut func[next], MachineBlock::new(0.0, 0));
+            for &succ in &absorbed.succs {
+                let preds = &mut func[succ].preds;
+                match preds.iter_mut().take(MOST_SEARCHED_PREDS).find(|pred| **pred == next) {
+                    Some(pred) => *pred = block,
+                    None => has_stale_preds = true,
+                }
+            }
             replace_jump(&mut func[block], absorbed);
-            has_joined = true;
         }
     }
-    if has_joined {
+    if has_stale_preds {
         func.find_preds();
     }
 }

@@ -8,9 +8,11 @@ mod protector;
 mod slots;
 mod switch;
 
+use cranelift_entity::EntityRef;
+use minicc_ir::abi::Assignment;
 use minicc_ir::diagnostic::Diagnostic;
 use minicc_ir::graph::{Dominators, Frequencies, Loops};
-use minicc_ir::{Function, Global, OptLevel, Value, predict};
+use minicc_ir::{CallId, Function, Global, OptLevel, Value, predict};
 use rustc_hash::FxHashSet;
 
 pub(crate) use protector::Guard;
@@ -28,6 +30,14 @@ pub(crate) struct Prepared {
     pub writebacks: FxHashSet<Value>,
     /// Whether a callee could know the address of anything in the frame.
     pub slots_escape: bool,
+    calls: Vec<Option<Assignment>>,
+}
+
+impl Prepared {
+    /// Where the arguments and results of one of the function's calls go.
+    pub fn assignment(&self, call: CallId) -> &Assignment {
+        self.calls[call.index()].as_ref().expect("a call that the function makes")
+    }
 }
 
 pub(crate) fn prepare<M: Machine>(
@@ -54,7 +64,7 @@ pub(crate) fn prepare<M: Machine>(
     let loops = Loops::new(func, &dominators);
     let frequencies = predict::frequencies(func, cx.symbols, &loops);
     let slots_escape = slots::any_escapes(func);
-    let frame = slots::lay_out::<M>(cx, func, &frequencies, guard_slot)
+    let (frame, calls) = slots::lay_out::<M>(cx, func, &frequencies, guard_slot)
         .ok_or_else(|| Diagnostic::error(cx.symbols[global].span, "this function's stack frame is 2 GiB or larger"))?;
     if optimises {
         increments::sink_cold_sums(func, &frequencies);
@@ -62,5 +72,5 @@ pub(crate) fn prepare<M: Machine>(
     leaves::compute_special_addresses(cx, func, &dominators, &loops, M::STACK_ALIGN.into());
     let writebacks =
         if optimises { increments::place(machine, func, &dominators, &loops) } else { FxHashSet::default() };
-    Ok((Prepared { dominators, loops, frequencies, writebacks, slots_escape }, frame))
+    Ok((Prepared { dominators, loops, frequencies, writebacks, slots_escape, calls }, frame))
 }

@@ -1,5 +1,6 @@
 //! The parts of the frame that are known before selection: outgoing arguments and the function's own objects.
 
+use cranelift_entity::EntityRef;
 use minicc_ir::abi::Assignment;
 use minicc_ir::graph::Frequencies;
 use minicc_ir::{Attributes, Function, Op, Slot, Value};
@@ -28,16 +29,17 @@ pub(super) fn any_escapes(func: &Function) -> bool {
     used(func).any(|(_, address)| escapes(func, address))
 }
 
-/// `None` if the frame is too large.
+/// Also gives the assignment of each `CallId` in use. `None` if the frame is too large.
 pub(super) fn lay_out<M: Machine>(
     cx: &Context,
     func: &Function,
     frequencies: &Frequencies,
     guard: Option<Slot>,
-) -> Option<Frame> {
+) -> Option<(Frame, Vec<Option<Assignment>>)> {
     let stack_align = u64::from(M::STACK_ALIGN);
     let incoming_bytes = Assignment::new(cx.target(), &func.signature).stack_bytes.into();
     let mut frame = Frame { incoming_bytes, ..Frame::default() };
+    let mut calls = vec![None; func.calls.len()];
     let shapes_frame = |op| {
         matches!(op, Op::Call(_) | Op::Alloca { .. } | Op::StackSave | Op::StackRestore)
             || matches!(op, Op::FrameAddress | Op::ReturnAddress)
@@ -45,7 +47,8 @@ pub(super) fn lay_out<M: Machine>(
     for inst in func.insts_with(shapes_frame) {
         match func.op(inst) {
             Op::Call(id) => {
-                let bytes = Assignment::new(cx.target(), &func.calls[id].signature).stack_bytes;
+                let assign = || Assignment::new(cx.target(), &func.calls[id].signature);
+                let bytes = calls[id.index()].get_or_insert_with(assign).stack_bytes;
                 frame.outgoing_bytes = frame.outgoing_bytes.max(u64::from(bytes).next_multiple_of(stack_align));
                 frame.calls_returns_twice |= cx.symbols.call_attributes(func, inst).contains(Attributes::RETURNS_TWICE);
             }
@@ -84,5 +87,5 @@ pub(super) fn lay_out<M: Machine>(
     }
     frame.near_end = frame.near_end.next_multiple_of(stack_align);
     frame.far_bytes = frame.far_bytes.next_multiple_of(stack_align);
-    (frame.near_end + frame.far_bytes < LARGEST_FRAME).then_some(frame)
+    (frame.near_end + frame.far_bytes < LARGEST_FRAME).then_some((frame, calls))
 }

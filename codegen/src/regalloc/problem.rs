@@ -125,6 +125,10 @@ impl Problem {
             ValueInfo { class: each.class, recipe: each.recipe, cost, def_block: NONE, phi_place: NONE }
         };
         let count: usize = func.blocks.iter().map(|block| block.insts.len() + 1).sum();
+        let phis: usize = func.blocks.iter().map(|block| block.phis.len()).sum();
+        // With room for the scopes of recipes.
+        let mut values = Vec::with_capacity(func.virtuals.len() + 2 * func.recipes.len());
+        values.extend(func.virtuals.iter().map(info));
         let mut this = Self {
             file,
             blocks: Vec::with_capacity(func.blocks.len()),
@@ -132,9 +136,9 @@ impl Problem {
             incoming: Vec::new(),
             steps: Vec::with_capacity(count),
             operands: Vec::with_capacity(3 * count),
-            values: func.virtuals.iter().map(info).collect(),
-            phis: Vec::new(),
-            phi_args: Vec::new(),
+            values,
+            phis: Vec::with_capacity(phis),
+            phi_args: Vec::with_capacity(2 * phis),
             has_calls: func.frame.has_calls,
             is_irreducible: prepared.loops.is_irreducible(),
             for_size: level == OptLevel::Os,

@@ -9,10 +9,10 @@ use super::Selector;
 use crate::frame::{Area, StackAddress};
 use crate::machine::{Callee, Class, Instruction, Machine, Reg, Symbol, Transfer};
 
-pub struct CallSite {
+pub struct CallSite<'a> {
     pub callee: Callee,
     pub transfer: Transfer,
-    pub assignment: Assignment,
+    pub assignment: &'a Assignment,
     /// The call is to be a `Kind::Return`, which stands for the `Ret` after it too.
     pub is_tail_call: bool,
 }
@@ -25,7 +25,7 @@ fn register(location: Location) -> Option<Reg> {
     }
 }
 
-impl<M: Machine> Selector<'_, M> {
+impl<'a, M: Machine> Selector<'a, M> {
     /// Gives each parameter that is used its register, or a recipe that loads it.
     pub fn receive_params(&mut self) {
         let func = self.func;
@@ -55,11 +55,11 @@ impl<M: Machine> Selector<'_, M> {
     }
 
     /// Emits the stores of the current call's stack arguments, and gives all else that the call needs.
-    pub fn call_site(&mut self) -> CallSite {
+    pub fn call_site(&mut self) -> CallSite<'a> {
         let (func, call) = (self.func, self.current);
         let Op::Call(id) = func.op(call) else { unreachable!("not a call") };
         let signature = &func.calls[id].signature;
-        let assignment = Assignment::new(self.cx.target(), signature);
+        let assignment = self.prepared.assignment(id);
         let mut transfer = Transfer::default();
         for ((&arg, &param), &location) in func.args(call)[1..].iter().zip(&signature.params).zip(&assignment.params) {
             if let Some(place) = register(location) {
@@ -110,7 +110,7 @@ impl<M: Machine> Selector<'_, M> {
         let call = before.find(|&inst| !matches!(func.op(inst), Op::Extract(_)))?;
         let Op::Call(id) = func.op(call) else { return None };
         let (own, theirs) = (&func.signature, &func.calls[id].signature);
-        let assignment = Assignment::new(self.cx.target(), theirs);
+        let assignment = self.prepared.assignment(id);
         let passes_on = |(index, &value): (usize, &Value)| {
             let is_result = value == call || func.op(value) == Op::Extract(index as u32) && func.arg(value, 0) == call;
             let extension = own.results[index].extension;

@@ -15,7 +15,7 @@ use cranelift_entity::EntityRef;
 use minicc_ir::abi::Assignment;
 use minicc_ir::diagnostic::Diagnostic;
 use minicc_ir::{Block, Cast, Function, Global, Op, OptLevel, SwitchId, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use address::{Base, Writeback};
 pub use calls::CallSite;
@@ -272,7 +272,8 @@ pub(crate) fn select<M: Machine>(
     prepared: &Prepared,
     frame: Frame,
 ) -> Result<MachineFunction<M::Inst>, Vec<Diagnostic>> {
-    let (virtuals, recipes, params, tables) = (Vec::with_capacity(func.value_count()), vec![], vec![], vec![]);
+    let (virtuals, few) = (Vec::with_capacity(func.value_count()), func.value_count() / 8);
+    let (recipes, params, tables) = (Vec::with_capacity(few), Vec::new(), Vec::new());
     let blocks = Vec::with_capacity(func.block_count() + func.block_count() / 4 + 2);
     let mut this = Selector {
         machine,
@@ -285,8 +286,8 @@ pub(crate) fn select<M: Machine>(
         prepared,
         regs: vec![Reg::PENDING; func.value_count()],
         parts: FxHashMap::default(),
-        aliases: Vec::new(),
-        recipes: FxHashMap::default(),
+        aliases: Vec::with_capacity(few),
+        recipes: FxHashMap::with_capacity_and_hasher(few.min(256), FxBuildHasher),
         anchors: address::shared_anchors(cx, func),
         buffer: Vec::with_capacity(64),
         is_tail_call: false,

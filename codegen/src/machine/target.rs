@@ -104,8 +104,9 @@ pub struct Hints {
 pub trait Instruction: Clone + Eq + Hash + Debug + Send {
     fn kind(&self) -> Kind;
 
-    /// Visits the registers, always in the same order, and the stack pointer too if copies of it can be seen through
-    /// `as_copy`. A terminator defines none, and of terminators only a `Kind::Return` has fixed operands.
+    /// Visits the registers, always in the same order. A terminator defines none, and of terminators only a
+    /// `Kind::Return` has operands that are fixed or tied. If `as_copy` reports copies of the stack pointer, whatever
+    /// moves it must define it.
     fn operands(&mut self, visit: &mut impl FnMut(&mut Reg, Role));
 
     /// Units that lose their contents, besides those of the `Def`s.

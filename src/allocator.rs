@@ -88,6 +88,7 @@ impl Heap {
 
     /// Gives a block from a new stock, or null.
     #[cold]
+    #[inline(never)]
     fn restock(&self, class: usize) -> *mut u8 {
         let least = class.max(class_of(SMALLEST_STOCK));
         let reused = (least..CLASSES).find_map(|larger| Some((self.pop(larger)?, larger)));
@@ -135,6 +136,15 @@ fn is_own(size: usize, layout: Layout) -> bool {
     size <= LARGEST_BLOCK && layout.align() <= GRAIN
 }
 
+/// Apart, so that the usual way saves no registers.
+///
+/// # Safety
+/// The size must not be zero.
+#[inline(never)]
+unsafe fn from_system(layout: Layout) -> *mut u8 {
+    with_huge_pages(unsafe { System.alloc(layout) }, layout.size())
+}
+
 pub struct Allocator;
 
 // SAFETY: a stock gives each range out once, aligned to `GRAIN` and as large as its class. A block is then either with
@@ -145,7 +155,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match is_own(layout.size(), layout) {
             true => HEAP.with(|heap| heap.take(class_of(layout.size()))),
-            false => with_huge_pages(unsafe { System.alloc(layout) }, layout.size()),
+            false => unsafe { from_system(layout) },
         }
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxBuildHasher;
 use crate::scan::{CHUNK_BYTES, Chunk};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[repr(transparent)]
 pub struct Symbol(u32);
 entity_impl!(Symbol, "symbol");
 

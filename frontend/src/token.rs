@@ -7,6 +7,7 @@ use crate::symbol::{Symbol, Symbols, sym};
 
 #[derive(Logos, Clone, Copy, PartialEq, Eq, Debug)]
 #[logos(utf8 = false)]
+#[repr(u16)]
 #[rustfmt::skip]
 pub enum Kind {
     #[regex(br"[A-Za-z_$\x80-\xff][A-Za-z0-9_$\x80-\xff]*")] Identifier,
@@ -89,7 +90,8 @@ impl Kind {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-    pub struct Flags: u8 {
+    #[repr(transparent)]
+    pub struct Flags: u16 {
         const SPACE_BEFORE = 1;
         const LINE_START = 2;
         /// Named a macro while that macro was being expanded, and so is never expanded (C11 6.10.3.4).
@@ -98,7 +100,10 @@ bitflags::bitflags! {
     }
 }
 
+/// The busiest functions that take or give one are `extern "C-unwind"`, which passes it in two registers. Rust's own
+/// convention goes through memory, where reading it whole just after a field was written stalls the processor.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Token {
     pub kind: Kind,
     pub flags: Flags,

@@ -12,6 +12,7 @@ const FIRST_EXPANSION_OFFSET: u32 = 1 << 31;
 
 /// A range of bytes in the source map, where all files share one space of offsets. The default is "nowhere".
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[repr(C)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -93,7 +94,7 @@ pub struct MacroStep {
     pub invocation: Span,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct SourceMap {
     files: Vec<SourceFile>,
     expansions: Vec<Expansion>,
@@ -123,11 +124,14 @@ impl SourceFile {
     }
 }
 
-impl SourceMap {
-    pub fn new() -> Self {
-        Self::default()
+impl Default for SourceMap {
+    fn default() -> Self {
+        // The C library's headers alone take about this much.
+        Self { files: Vec::with_capacity(64), expansions: Vec::with_capacity(4096), expansion_bytes: 0 }
     }
+}
 
+impl SourceMap {
     /// Adds a reading of a file, unless that would bring the text to 2 GiB.
     pub fn add_file(
         &mut self,

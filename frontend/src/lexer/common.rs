@@ -72,7 +72,7 @@ impl Lexer {
         let &[first, second] = self.text.get(start..)?.first_chunk()?;
         let is_spaced = first == b' ';
         start += usize::from(is_spaced);
-        flags |= Flags::from_bits_retain(Flags::SPACE_BEFORE.bits() * u8::from(is_spaced));
+        flags |= Flags::from_bits_retain(Flags::SPACE_BEFORE.bits() * u16::from(is_spaced));
         let mut clue = CLUES[usize::from(if is_spaced { second } else { first })];
         if clue.starts == Kind::End {
             self.skip_blanks::<IN_LINE>();

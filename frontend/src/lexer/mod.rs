@@ -110,7 +110,7 @@ impl Lexer {
     }
 
     #[inline(never)]
-    pub fn next_of_any_kind<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Token {
+    pub extern "C-unwind" fn next_of_any_kind<const IN_LINE: bool>(&mut self, symbols: &mut Symbols) -> Token {
         if self.text.get(self.position).is_some_and(|&byte| common::may_start_layout(byte)) {
             self.skip_blanks::<IN_LINE>();
         }

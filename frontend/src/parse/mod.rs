@@ -106,7 +106,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     /// Keeps `start` at the start of the current external declaration.
     fn unit(&mut self, start: &mut u32) -> Parsed<()> {
         while self.kind != Kind::End {
-            if !self.eat(Kind::Semicolon) && !self.skip_unused_prototype() {
+            if !self.eat(Kind::Semicolon) && !self.skip_unused_declaration() {
                 let external = self.external()?;
                 self.checker.external(&external);
             }

@@ -15,7 +15,7 @@ use crate::preprocess::Preprocessor;
 use crate::session::{NESTING_LIMIT, TOKEN_LIMIT};
 use crate::symbol::Symbol;
 use crate::syntax::Name;
-use crate::token::{Flags, Kind, Token};
+use crate::token::{Kind, Token};
 
 pub struct RawAttribute {
     /// The index of the token that it stands before.
@@ -73,7 +73,7 @@ struct Reader<'p, 's, 'a> {
 impl Stream {
     pub fn read(preprocessor: &mut Preprocessor, main_file_bytes: usize) -> Self {
         let stream =
-            Stream { tokens: Vec::with_capacity((main_file_bytes / 4).clamp(8192, 1 << 22)), ..Stream::default() };
+            Stream { tokens: Vec::with_capacity((main_file_bytes / 4).clamp(1 << 14, 1 << 22)), ..Stream::default() };
         let standard = preprocessor.session.options.standard;
         let keywords = std::array::from_fn(|index| keyword(Symbol::new(index), standard));
         let arguments = vec![Token::end(Span::NONE)];
@@ -107,7 +107,7 @@ impl Reader<'_, '_, '_> {
     }
 
     #[inline(never)]
-    fn next(&mut self) -> Token {
+    extern "C-unwind" fn next(&mut self) -> Token {
         let token = self.preprocessor.next_plain().unwrap_or_else(|| self.preprocessor.next());
         self.classify(token)
     }
@@ -141,14 +141,13 @@ impl Reader<'_, '_, '_> {
         if TRAITS[kind as usize].is_plain & !self.stream.numbers.is_in_list() {
             self.stream.tokens.push(Token { kind, flags, symbol, span });
         } else if kind != Kind::End {
-            self.add(kind, flags, symbol, span);
+            self.add(Token { kind, flags, symbol, span });
         }
         kind != Kind::End
     }
 
     #[inline(never)]
-    fn add(&mut self, kind: Kind, flags: Flags, symbol: Symbol, span: Span) {
-        let token = Token { kind, flags, symbol, span };
+    extern "C-unwind" fn add(&mut self, token: Token) {
         match (token.kind, self.stream.tokens.last()) {
             (Kind::Extension, _) => {}
             (Kind::Pragma, _) => {

@@ -1,4 +1,4 @@
-//! Passes over the prototypes of system headers that nothing names, which are most of what a small file includes.
+//! Passes over the plain declarations of system headers that nothing names, which are most of what a small file includes.
 
 use cranelift_entity::EntityRef;
 
@@ -18,9 +18,9 @@ pub(super) fn count_mentions(stream: &Stream, symbols: usize) -> Vec<u8> {
 }
 
 impl Parser<'_, '_> {
-    /// Takes `extern TYPE NAME(...);` if that comes next, and declares nothing that could matter.
-    pub(super) fn skip_unused_prototype(&mut self) -> bool {
-        let Some(semicolon) = self.end_of_unused_prototype() else { return false };
+    /// Takes `extern TYPE NAME(...);`, `extern TYPE NAME;` or `typedef TYPE NAME;` if that comes next, and declares nothing that could matter.
+    pub(super) fn skip_unused_declaration(&mut self) -> bool {
+        let Some(semicolon) = self.end_of_unused_declaration() else { return false };
         let attributes = self.stream.attributes[self.next_attribute..].iter().take_while(|it| it.position <= semicolon);
         let is_skipped = self.unclaimed.is_empty()
             && self.stream.pragmas.renames.is_empty()
@@ -34,8 +34,9 @@ impl Parser<'_, '_> {
     }
 
     /// A tag in the result's type would be declared too, and an `asm` label may rename a builtin.
-    fn end_of_unused_prototype(&self) -> Option<u32> {
-        (self.kind == Kind::Storage && self.token(self.at).symbol == sym::EXTERN).then_some(())?;
+    fn end_of_unused_declaration(&self) -> Option<u32> {
+        (self.kind == Kind::Storage && matches!(self.token(self.at).symbol, sym::EXTERN | sym::TYPEDEF))
+            .then_some(())?;
         let is_in_type = |&at: &u32| match self.token(at).kind {
             Kind::Identifier => self.is_type[self.token(at).symbol.index()],
             kind => matches!(kind, Kind::TypeWord | Kind::Qualifier | Kind::Star),
@@ -43,7 +44,9 @@ impl Parser<'_, '_> {
         let mut at = (self.at + 1..).find(|at| !is_in_type(at))?;
         let name = self.token(at);
         (name.kind == Kind::Identifier && self.mentions[name.symbol.index()] == 1).then_some(())?;
-        (self.token(at + 1).kind == Kind::LeftParen).then_some(())?;
+        if self.token(at + 1).kind != Kind::LeftParen {
+            return (self.token(at + 1).kind == Kind::Semicolon).then_some(at + 1);
+        }
         let mut depth = 0;
         loop {
             at += 1;

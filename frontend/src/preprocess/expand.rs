@@ -46,7 +46,7 @@ impl Invocation<'_> {
 impl Preprocessor<'_, '_> {
     /// Replaces the macro that `name` names. Gives false if it is not invoked here after all.
     #[inline(never)]
-    pub(super) fn expand(&mut self, name: Token) -> bool {
+    pub(super) extern "C-unwind" fn expand(&mut self, name: Token) -> bool {
         if let Macro::Builtin(builtin) = self.macros[name.symbol].meaning {
             return self.expand_builtin(builtin, name);
         }

@@ -127,7 +127,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
 
     /// The next token after preprocessing; `Kind::End` from the end of the input on.
     #[inline(never)]
-    pub fn next(&mut self) -> Token {
+    pub extern "C-unwind" fn next(&mut self) -> Token {
         loop {
             let mut token = self.next_unexpanded();
             token.flags |= std::mem::take(&mut self.inherited_layout);
@@ -163,7 +163,7 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
     }
 
     #[inline(never)]
-    fn next_unexpanded(&mut self) -> Token {
+    extern "C-unwind" fn next_unexpanded(&mut self) -> Token {
         while let Some(finished) = self.active.pop_if(|active| active.floor >= self.pending.len()) {
             self.macros[finished.name].is_disabled = false;
         }
@@ -173,27 +173,35 @@ impl<'s, 'a> Preprocessor<'s, 'a> {
             }
             return token;
         }
-        loop {
-            let token = self.held.take().unwrap_or_else(|| self.lexer.next::<false>(&mut self.session.symbols));
-            if !matches!(token.kind, Kind::Hash | Kind::OpenComment | Kind::End) {
-                return token;
-            }
-            if let Some(token) = self.act_on(token) {
-                return token;
-            }
+        let token = self.next_in_file();
+        if matches!(token.kind, Kind::Hash | Kind::OpenComment | Kind::End) {
+            self.next_after_directives(token)
+        } else {
+            token
         }
     }
 
-    /// Deals with a token from a file that may not be part of the text. Gives what is left of it.
+    #[inline(always)]
+    fn next_in_file(&mut self) -> Token {
+        self.held.take().unwrap_or_else(|| self.lexer.next::<false>(&mut self.session.symbols))
+    }
+
+    /// The first token of the text from `token` on, which comes from a file.
     #[inline(never)]
-    fn act_on(&mut self, token: Token) -> Option<Token> {
-        match token.kind {
-            Kind::Hash if token.flags.contains(Flags::LINE_START) => return self.directives(token),
-            Kind::OpenComment => self.stop(token.span, "unterminated comment"),
-            Kind::End if self.leave_file() => {}
-            _ => return Some(token),
+    extern "C-unwind" fn next_after_directives(&mut self, mut token: Token) -> Token {
+        loop {
+            match token.kind {
+                Kind::Hash if token.flags.contains(Flags::LINE_START) => {
+                    if let Some(left) = self.directives(token) {
+                        return left;
+                    }
+                }
+                Kind::OpenComment => self.stop(token.span, "unterminated comment"),
+                Kind::End if self.leave_file() => {}
+                _ => return token,
+            }
+            token = self.next_in_file();
         }
-        None
     }
 
     /// Reports an error after which the rest of the input is not read.

@@ -15,7 +15,7 @@ pub fn run<T>(stage: Stage<T>, text: &[u8]) -> Option<T> {
     options.debug_info = text.len() % 3 == 0;
     let mut warnings = WarningOptions::default();
     warnings.apply("-Wall");
-    let (mut sources, mut diagnostics) = (SourceMap::new(), Diagnostics::new(warnings));
+    let (mut sources, mut diagnostics) = (SourceMap::default(), Diagnostics::new(warnings));
     let output = stage(Input { path: "input.c".into(), text: text.into() }, &options, &mut sources, &mut diagnostics);
     let (messages, renderer) = (diagnostics.take(), Renderer::new(&sources));
     messages.iter().take(20).for_each(|message| _ = renderer.render_to_string(message));

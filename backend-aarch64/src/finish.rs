@@ -4,7 +4,7 @@ use minicc_codegen::Context;
 use minicc_codegen::code::{Code, Item, TableStorage};
 use minicc_codegen::frame::Frame;
 use minicc_codegen::machine::{Class, Instruction, Label, Reg, SymbolOffset};
-use minicc_ir::{Ordering, RelocationModel, RmwOp};
+use minicc_ir::{RelocationModel, RmwOp};
 
 use crate::frame::{PROBE_INTERVAL, saved_link_offset};
 use crate::inst::*;
@@ -193,16 +193,15 @@ fn modify(code: &mut Code<Inst>, op: RmwOp, atomic: Atomic, [old, new, operand]:
 
 /// Gives the label to try again from.
 fn load_exclusive(code: &mut Code<Inst>, Atomic { base, bytes_log2, ordering }: Atomic, reg: Reg) -> Label {
-    let (again, acquires) = (code.new_label(), !matches!(ordering, Ordering::Relaxed | Ordering::Release));
-    let op = if acquires { OrderedOp::LoadAcquireExclusive } else { OrderedOp::LoadExclusive };
+    let again = code.new_label();
+    let op = if ordering.acquires() { OrderedOp::LoadAcquireExclusive } else { OrderedOp::LoadExclusive };
     code.items.push(Item::Label(again));
     code.emit(Inst::Ordered { op, bytes_log2, reg, base });
     again
 }
 
 fn store_exclusive(code: &mut Code<Inst>, Atomic { base, bytes_log2, ordering }: Atomic, reg: Reg, again: Label) {
-    let releases = !matches!(ordering, Ordering::Relaxed | Ordering::Acquire);
-    let op = if releases { OrderedOp::StoreReleaseExclusive } else { OrderedOp::StoreExclusive };
+    let op = if ordering.releases() { OrderedOp::StoreReleaseExclusive } else { OrderedOp::StoreExclusive };
     code.emit(Inst::Ordered { op, bytes_log2, reg, base });
     code.emit(Inst::branch(Test::Register { size: Size::W, reg: SCRATCH, is_nonzero: true }, again));
 }

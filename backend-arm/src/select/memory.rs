@@ -145,13 +145,13 @@ pub fn barrier(cx: &mut Cx) {
 }
 
 fn release(cx: &mut Cx, access: Access) {
-    if matches!(access.ordering, Ordering::Release | Ordering::AcquireRelease | Ordering::SeqCst) {
+    if access.ordering.releases() {
         barrier(cx);
     }
 }
 
 fn acquire(cx: &mut Cx, access: Access) {
-    if matches!(access.ordering, Ordering::Acquire | Ordering::AcquireRelease | Ordering::SeqCst) {
+    if access.ordering.acquires() {
         barrier(cx);
     }
 }
